@@ -1,0 +1,64 @@
+package board
+
+import (
+	"time"
+
+	"muster/ownership"
+)
+
+// EventName says what happened.
+type EventName string
+
+// The events of tickets.
+const (
+	TicketCreated  EventName = "ticket.created"
+	TicketImported EventName = "ticket.imported"
+	TicketClaimed  EventName = "ticket.claimed"
+	TicketFailed   EventName = "ticket.failed"
+	TicketReleased EventName = "ticket.released"
+	TicketStopping EventName = "ticket.stopping"
+	TicketBlocked  EventName = "ticket.blocked"
+	TicketRetried  EventName = "ticket.retried"
+	TicketCanceled EventName = "ticket.canceled"
+	TicketDone     EventName = "ticket.done"
+)
+
+// The events of hosts and of the fleet.
+const (
+	HostInvited    EventName = "host.invited"
+	HostJoined     EventName = "host.joined"
+	HostStarted    EventName = "host.started"
+	HostMoved      EventName = "host.moved"
+	HostSeated     EventName = "host.seated"
+	HostChallenged EventName = "host.challenged"
+	HostAnswered   EventName = "host.answered"
+	HostExpired    EventName = "host.expired"
+	HostHeld       EventName = "host.held"
+	HostSidelined  EventName = "host.sidelined"
+	HostRestored   EventName = "host.restored"
+	HostDraining   EventName = "host.draining"
+	HostUndrained  EventName = "host.undrained"
+	HostStopping   EventName = "host.stopping"
+	HostStopped    EventName = "host.stopped"
+	HostRemoving   EventName = "host.removing"
+	HostRemoved    EventName = "host.removed"
+	FleetPaused    EventName = "fleet.paused"
+	FleetResumed   EventName = "fleet.resumed"
+	TokensRevoked  EventName = "fleet.tokens_revoked"
+)
+
+// Event is one line of the fleet's history. It is committed with the change
+// that it tells of, so every host has the same history.
+type Event struct {
+	Name       EventName            `json:"name"`
+	Time       time.Time            `json:"time"`
+	Actor      Actor                `json:"actor"`
+	Ticket     Key                  `json:"ticket,omitempty"`
+	Through    Key                  `json:"through,omitempty"` // the last ticket, where one event is about a range
+	Host       string               `json:"host,omitempty"`
+	Generation ownership.Generation `json:"generation,omitempty"`
+	Message    string               `json:"message"`
+}
+
+// About reports whether the event belongs in a ticket's history.
+func (e Event) About(key Key) bool { return e.Ticket <= key && key <= max(e.Ticket, e.Through) }

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"crypto/rand"
+	"fmt"
+	"iter"
+	"maps"
+
+	"muster/internal/board"
+)
+
+// Change is a set of writes, to be applied only if every record read is still
+// as it was. It is the ledger's door: a backend accepts nothing else, and the
+// only ways to put a ticket in one go through the board's rules.
+type Change struct {
+	op     string
+	read   func(key string) (Entry, error)
+	reads  map[string]Entry
+	writes map[string][]byte // nil deletes
+	events []board.Event
+}
+
+// NewChange starts a change that reads records through read, which returns
+// an Entry with no Value and no Version for one that does not exist.
+func NewChange(read func(key string) (Entry, error)) *Change {
+	return &Change{op: LogKind + "/" + rand.Text(), read: read, reads: map[string]Entry{}, writes: map[string][]byte{}}
+}
+
+// Get returns a record as the change would leave it, or nil if there is none.
+// The change now depends on that answer.
+func Get[T Record](c *Change, key Key[T]) (*T, error) {
+	value, written := c.writes[string(key)]
+	if !written {
+		entry, seen := c.reads[string(key)]
+		if !seen {
+			var err error
+			if entry, err = c.read(string(key)); err != nil {
+				return nil, err
+			}
+			c.reads[string(key)] = entry
+		}
+		value = entry.Value
+	}
+	if value == nil {
+		return nil, nil
+	}
+	record, err := Decode[T](value)
+	if err != nil {
+		return nil, fmt.Errorf("the ledger's record %s is quarantined: %w", key, err)
+	}
+	return record, nil
+}
+
+// Put writes a record.
+func Put[T Plain](c *Change, key Key[T], record *T) { c.writes[string(key)] = Encode(record) }
+
+// Delete removes a record.
+func Delete[T Plain](c *Change, key Key[T]) { c.writes[string(key)] = nil }
+
+// Create writes a new ticket, if the board allows it.
+func (c *Change) Create(t *board.Ticket) error {
+	key := TicketKey(t.Key)
+	if old, err := Get(c, key); err != nil {
+		return err
+	} else if old != nil {
+		return board.Errorf(board.Conflict, "%s exists already", t.Key)
+	}
+	if err := board.CheckBirth(t); err != nil {
+		return err
+	}
+	c.writes[string(key)] = Encode(t)
+	return nil
+}
+
+// Edit writes the last of a ticket's steps, if the board allows each of them,
+// starting from the ticket as it is stored.
+func (c *Change) Edit(steps []*board.Ticket) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	key := TicketKey(steps[0].Key)
+	t, err := Get(c, key)
+	if err != nil {
+		return err
+	} else if t == nil {
+		return board.NotFound(steps[0].Key)
+	}
+	for _, next := range steps {
+		if err := board.Check(t, next); err != nil {
+			return err
+		}
+		t = next
+	}
+	c.writes[string(key)] = Encode(t)
+	return nil
+}
+
+// Unstage removes a ticket of the abandoned import that starts at first. No
+// other ticket can be deleted.
+func (c *Change) Unstage(first, key board.Key) error {
+	imp, err := Get(c, ImportKey(first))
+	if err != nil {
+		return err
+	}
+	if imp == nil || !imp.Abandoned || key < imp.First || key > imp.Last {
+		return board.Errorf(board.Conflict, "%s is not part of an abandoned import", key)
+	}
+	c.writes[string(TicketKey(key))] = nil
+	return nil
+}
+
+// Tell adds events to the change.
+func (c *Change) Tell(events ...board.Event) { c.events = append(c.events, events...) }
+
+// Empty reports whether the change writes nothing.
+func (c *Change) Empty() bool { return len(c.writes) == 0 }
+
+// Op is the key that exists once, and only once, the change has been applied.
+func (c *Change) Op() string { return c.op }
+
+// Reads lists the records that must not have moved. Version 0 means absent.
+func (c *Change) Reads() iter.Seq[Entry] { return maps.Values(c.reads) }
+
+// Writes lists what a backend must write, Op included.
+func (c *Change) Writes() []Entry {
+	entries := make([]Entry, 0, len(c.writes)+1)
+	for key, value := range c.writes {
+		entries = append(entries, Entry{Key: key, Value: value})
+	}
+	return append(entries, Entry{Key: c.op, Value: Encode(&Log{Events: c.events})})
+}

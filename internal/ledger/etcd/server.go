@@ -1,0 +1,177 @@
+package etcd
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/config"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/etcd/server/v3/features"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+
+	"muster/ownership"
+)
+
+const (
+	quota = 8 << 30
+	// A commit may hold this many reads, as many writes, and this many bytes.
+	maxOps   = 4096
+	maxBytes = 8 << 20
+)
+
+func init() {
+	// etcd keeps two segments allocated, which at its own size costs an empty fleet 122 MiB.
+	wal.SegmentSizeBytes = 16 << 20
+}
+
+// Config describes one member of the embedded ledger.
+type Config struct {
+	Dir     string
+	Self    ownership.HostID
+	Fleet   string        // the fleet's id, which keeps two fleets' members apart
+	History time.Duration // how long superseded versions are kept for followers
+	Log     *slog.Logger
+	// Fatal is called when etcd cannot go on, as when its disk fails. It must not return.
+	Fatal func(error)
+}
+
+// Server is this host's member of the ledger.
+type Server struct {
+	etcd    *etcdserver.EtcdServer
+	self    ownership.HostID
+	current atomic.Pointer[context.Context] // see term
+	service *service
+	done    sync.WaitGroup
+}
+
+// Exists reports whether dir holds a member's data.
+func Exists(dir string) bool { return wal.Exist(filepath.Join(dir, "member", "wal")) }
+
+// Start runs the member that c.Dir holds. If it holds none, the member joins
+// the given ones, which must list it already, or with none it founds a ledger.
+func Start(c Config, members []Member) (*Server, error) {
+	if !Exists(c.Dir) {
+		// Whatever is there was left by a first start that was cut short.
+		if err := os.RemoveAll(c.Dir); err != nil {
+			return nil, err
+		}
+	}
+	etcd, err := etcdserver.NewServer(serverConfig(c, members))
+	if err != nil {
+		return nil, fmt.Errorf("start the ledger: %w", err)
+	}
+	s := &Server{etcd: etcd, self: c.Self}
+	endTerm := s.beginTerm()
+	etcd.Start()
+	s.done.Go(func() {
+		for {
+			select {
+			case <-etcd.LeaderChangedNotify():
+				endOld := endTerm
+				endTerm = s.beginTerm()
+				endOld()
+			case <-etcd.StopNotify():
+				endTerm()
+				return
+			}
+		}
+	})
+	return s, nil
+}
+
+func serverConfig(c Config, members []Member) config.ServerConfig {
+	self := types.URLs{memberURL(c.Self)}
+	initial := types.URLsMap{c.Self.String(): self}
+	for _, m := range members {
+		initial[m.Host.String()] = types.URLs{memberURL(m.Host)}
+	}
+	log := newLogger(c.Log, c.Fatal)
+	return config.ServerConfig{
+		Name: c.Self.String(), DataDir: c.Dir, PeerURLs: self, Logger: log,
+		InitialPeerURLsMap: initial, InitialClusterToken: c.Fleet, NewCluster: len(members) == 0,
+
+		TickMs: 100, ElectionTicks: 10, InitialElectionTickAdvance: true, PreVote: true,
+		// The fleet's own plan keeps a majority at each step. etcd's check
+		// would also refuse every change for five seconds after the last.
+		StrictReconfigCheck: false, MaxLearners: 2,
+
+		SnapshotCount: 5000, SnapshotCatchUpEntries: 1000, MaxSnapFiles: 2, MaxWALFiles: 2,
+		AutoCompactionMode: "periodic", AutoCompactionRetention: c.History,
+		QuotaBackendBytes: quota, BootstrapDefragThresholdMegabytes: 256, BackendFreelistType: bbolt.FreelistMapType,
+		MaxTxnOps: maxOps, MaxRequestBytes: maxBytes, MaxConcurrentStreams: math.MaxUint32,
+
+		WarningApplyDuration: time.Minute, WarningUnaryRequestDuration: time.Minute,
+		V2Deprecation:     config.V2DeprDefault,
+		ServerFeatureGate: features.NewDefaultServerFeatureGate(c.Self.String(), log),
+	}
+}
+
+// memberURL names a member by its host's id; see [Tunnels].
+func memberURL(id ownership.HostID) url.URL { return url.URL{Scheme: "unix", Host: socketName(id)} }
+
+// term returns a context that ends when the leader next changes.
+func (s *Server) term() context.Context { return *s.current.Load() }
+
+func (s *Server) beginTerm() context.CancelFunc {
+	ctx, end := context.WithCancel(context.Background())
+	s.current.Store(&ctx)
+	return end
+}
+
+// Stopped is closed once the member has stopped, as it does when it is removed.
+func (s *Server) Stopped() <-chan struct{} { return s.etcd.StopNotify() }
+
+// Votes reports whether the member is a voter, and not a learner.
+func (s *Server) Votes() bool {
+	self := s.etcd.Cluster().Member(s.etcd.MemberID())
+	return self != nil && !self.IsLearner
+}
+
+// Seat returns the member's seat once it has caught up with the log, and until then none.
+func (s *Server) Seat() ownership.Seat {
+	select {
+	case <-s.etcd.ReadyNotify():
+		if s.Votes() {
+			return ownership.Voter
+		}
+		return ownership.Learner
+	default:
+		return ownership.NoSeat
+	}
+}
+
+// Leads reports whether the member is the leader.
+func (s *Server) Leads() bool { return s.etcd.Leader() == s.etcd.MemberID() }
+
+// Abdicate hands the leadership to another member, if this one has it and
+// another is there, so that stopping costs the fleet no election.
+func (s *Server) Abdicate() {
+	handed := make(chan struct{})
+	s.done.Go(func() {
+		_ = s.etcd.TryTransferLeadershipOnShutdown()
+		close(handed)
+	})
+	select {
+	case <-handed:
+	case <-time.After(time.Second): // the successor is not there after all
+	}
+}
+
+// Close stops the member.
+func (s *Server) Close() {
+	if s.service != nil {
+		s.service.close()
+	}
+	s.etcd.HardStop()
+	s.done.Wait()
+}

@@ -1,0 +1,104 @@
+package etcd
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"muster/ownership"
+)
+
+// quiet is how long a tunnel may carry nothing. etcd sends on each of its
+// streams every two seconds, so a quiet one has lost its path.
+const quiet = 6 * time.Second
+
+// Tunnels let members find each other by identity instead of address.
+//
+// etcd fixes each member's URL in its replicated state, so members that all
+// move at once can never agree on the move. Here that URL is a Unix socket
+// named after the member's host, in the working directory, and each connection
+// to it is carried over mutual TLS to wherever that host is now.
+type Tunnels struct {
+	dial Dialer
+	ctx  context.Context
+	stop context.CancelFunc
+	open map[ownership.HostID]bool
+	done sync.WaitGroup
+}
+
+// NewTunnels returns a set with no tunnel in it. Its methods must not be called concurrently.
+func NewTunnels(dial Dialer) *Tunnels {
+	ctx, stop := context.WithCancel(context.Background())
+	return &Tunnels{dial: dial, ctx: ctx, stop: stop, open: map[ownership.HostID]bool{}}
+}
+
+// socketName has the form of a loopback address, which no HTTP_PROXY applies to.
+func socketName(id ownership.HostID) string { return "localhost:" + id.String() }
+
+// Open makes sure that there is a tunnel to a host.
+func (t *Tunnels) Open(id ownership.HostID) error {
+	if t.open[id] {
+		return nil
+	}
+	_ = os.Remove(socketName(id)) // a crash leaves it behind
+	listener, err := new(net.ListenConfig).Listen(t.ctx, "unix", socketName(id))
+	if err != nil {
+		return err
+	}
+	t.open[id] = true
+	t.done.Go(func() {
+		<-t.ctx.Done()
+		_ = listener.Close()
+	})
+	t.done.Go(func() {
+		for t.ctx.Err() == nil {
+			if near, err := listener.Accept(); err == nil {
+				t.done.Go(func() { t.carry(near, id) })
+			} else {
+				rest(t.ctx)
+			}
+		}
+	})
+	return nil
+}
+
+func (t *Tunnels) carry(near net.Conn, id ownership.HostID) {
+	defer near.Close()
+	far, err := t.dial(t.ctx, id)
+	if err != nil {
+		return
+	}
+	hangUp := func() {
+		_ = near.Close()
+		_ = far.Close()
+	}
+	defer context.AfterFunc(t.ctx, hangUp)()
+	idle := time.AfterFunc(quiet, hangUp)
+	defer idle.Stop()
+	pump := func(to, from net.Conn) {
+		_, _ = io.Copy(busyWriter{to, idle}, struct{ io.Reader }{from})
+		hangUp()
+	}
+	t.done.Go(func() { pump(far, near) })
+	pump(near, far)
+}
+
+// busyWriter puts off a timer with each write.
+type busyWriter struct {
+	io.Writer
+	idle *time.Timer
+}
+
+func (w busyWriter) Write(p []byte) (int, error) {
+	w.idle.Reset(quiet)
+	return w.Writer.Write(p)
+}
+
+// Close ends every tunnel.
+func (t *Tunnels) Close() {
+	t.stop()
+	t.done.Wait()
+}

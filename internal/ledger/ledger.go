@@ -1,0 +1,49 @@
+// Package ledger is the fleet's shared authority: the records that it holds,
+// the changes that can be made to them, and the three operations that a
+// backend must provide.
+package ledger
+
+import (
+	"context"
+	"errors"
+)
+
+// Revision numbers the ledger's commits.
+type Revision int64
+
+// Entry is one stored record. Version is the revision that last wrote it.
+type Entry struct {
+	Key     string
+	Value   []byte // nil once deleted
+	Version Revision
+}
+
+// Batch is one or more whole commits, in order.
+type Batch struct {
+	Revision Revision
+	Entries  []Entry
+	// Whole marks a batch that lists every record instead, because the
+	// follower is new or the commits that it missed have been compacted.
+	Whole bool
+}
+
+var (
+	// ErrStale refuses a change because a record that it read has moved.
+	ErrStale = errors.New("a record changed since it was read")
+	// ErrFull refuses a change because the ledger has reached its size limit.
+	ErrFull = errors.New("the ledger has reached its size limit")
+	// ErrDenied refuses a host that has been removed from the fleet.
+	ErrDenied = errors.New("this host has been removed from the fleet")
+)
+
+// Ledger is a backend. Each operation rides out faults until its context ends.
+type Ledger interface {
+	// Commit applies all of c or none of it, and returns its revision. With
+	// ErrStale it returns a revision that shows the newer record. After any
+	// error but those of this package, c may have been applied, or may yet be.
+	Commit(ctx context.Context, c *Change) (Revision, error)
+	// Follow hands every commit after a revision to apply, until that fails.
+	Follow(ctx context.Context, after Revision, apply func(Batch) error) error
+	// Sync returns the newest revision, as the authority confirms it.
+	Sync(ctx context.Context) (Revision, error)
+}

@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"muster/internal/board"
+	"muster/ownership"
+)
+
+// format is the first byte of every stored value. JSON follows it.
+const format = '1'
+
+// Fleet holds what is true of the fleet as a whole.
+type Fleet struct {
+	Epoch       ownership.Epoch `json:"epoch"`
+	Paused      bool            `json:"paused,omitempty"`
+	TokenSerial int             `json:"token_serial,omitempty"` // API tokens with another serial are revoked
+}
+
+// Sequence hands out ticket keys.
+type Sequence struct {
+	Last board.Key `json:"last"`
+}
+
+// Filing remembers the ticket that an idempotency key made.
+type Filing struct {
+	Ticket board.Key `json:"ticket"`
+}
+
+// Import hides a range of tickets while they are staged. Deleting it
+// publishes them all at once.
+type Import struct {
+	First     board.Key `json:"first"`
+	Last      board.Key `json:"last"`
+	Abandoned bool      `json:"abandoned,omitempty"`
+}
+
+// Invitation admits one host.
+type Invitation struct {
+	Class   ownership.Class  `json:"class"`
+	Expires time.Time        `json:"expires"`
+	UsedBy  ownership.HostID `json:"used_by,omitempty"`
+}
+
+// Log holds one commit's events. Its key is that commit's operation id, so it
+// is also the proof that the commit was applied.
+type Log struct {
+	Events []board.Event `json:"events,omitempty"`
+}
+
+// Plain is a record that may be written without the board's guard.
+type Plain interface {
+	Fleet | Sequence | Filing | Import | Invitation | ownership.Host
+}
+
+// Record is anything that the ledger stores.
+type Record interface {
+	Plain | board.Ticket | Log
+}
+
+// Key is the place of a record of type T.
+type Key[T Record] string
+
+// The kinds of key: the part before the slash.
+const (
+	FleetKind      = "fleet"
+	HostKind       = "host"
+	TicketKind     = "ticket"
+	FilingKind     = "filing"
+	ImportKind     = "import"
+	InvitationKind = "invitation"
+	LogKind        = "log"
+)
+
+// The keys of the records that exist once.
+const (
+	FleetKey    Key[Fleet]    = FleetKind
+	SequenceKey Key[Sequence] = "sequence"
+)
+
+// HostKey is the key of a host's record.
+func HostKey(name string) Key[ownership.Host] { return Key[ownership.Host](HostKind + "/" + name) }
+
+// TicketKey is the key of a ticket. Keys sort as their numbers do.
+func TicketKey(key board.Key) Key[board.Ticket] {
+	return Key[board.Ticket](fmt.Sprintf("%s/%013d", TicketKind, uint64(key)))
+}
+
+// ImportKey is the key of the import that starts at a ticket.
+func ImportKey(first board.Key) Key[Import] { return Key[Import](ImportKind + "/" + first.String()) }
+
+// FilingKey is the key under which an idempotency key is remembered.
+func FilingKey(idempotencyKey string) Key[Filing] {
+	return Key[Filing](FilingKind + "/" + idempotencyKey)
+}
+
+// InvitationKey is the key of an invitation. It does not give the secret away.
+func InvitationKey(secret []byte) Key[Invitation] {
+	return Key[Invitation](fmt.Sprintf("%s/%x", InvitationKind, sha256.Sum256(secret)))
+}
+
+// Split returns a key's kind and the rest of it.
+func Split(key string) (kind, name string) {
+	kind, name, _ = strings.Cut(key, "/")
+	return kind, name
+}
+
+// TicketAt returns the number in a ticket's key, or 0.
+func TicketAt(key string) board.Key {
+	n, _ := strconv.ParseUint(strings.TrimPrefix(key, TicketKind+"/"), 10, 64)
+	return board.Key(n)
+}
+
+// Encode returns a record as it is stored.
+func Encode[T Record](record *T) []byte {
+	data, err := json.Marshal(record)
+	if err != nil {
+		panic(err) // every field of a Record can be marshalled
+	}
+	return append([]byte{format}, data...)
+}
+
+// Decode reads a stored record.
+func Decode[T Record](value []byte) (*T, error) {
+	if len(value) == 0 || value[0] != format {
+		return nil, errors.New("it is not in a format that this version of Muster reads")
+	}
+	record := new(T)
+	if err := json.Unmarshal(value[1:], record); err != nil {
+		return nil, fmt.Errorf("it is malformed: %w", err)
+	}
+	return record, nil
+}

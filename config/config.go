@@ -1,0 +1,135 @@
+// Package config turns flags, variables and the host's file into typed,
+// validated settings.
+package config
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+)
+
+// Settings is everything that can be said about one host.
+type Settings struct {
+	DataDir string
+
+	Name  string // "" leaves it to the stored identity, or else the machine's name
+	Class string // "" leaves it to the stored identity, or else the invitation
+
+	Listen    string
+	Advertise string
+	HTTP      string
+	Metrics   string
+	TLSCert   string
+	TLSKey    string
+
+	Slots   int
+	Labels  []string
+	Voter   bool
+	PassEnv []string
+
+	Grace          time.Duration
+	RestoreHold    time.Duration
+	RetryBackoff   time.Duration
+	StopTimeout    time.Duration
+	ProbeInterval  time.Duration
+	ProbeTimeout   time.Duration
+	LedgerHistory  time.Duration
+	OutageFallback string
+
+	LogLevel  slog.Level
+	LogFormat string
+
+	remember map[string][]string
+}
+
+// FullRoster is the outage fallback that never narrows to the last good roster.
+const FullRoster = "full-roster"
+
+// Setting describes one key. Its flag has hyphens for underscores, and its
+// variable is MUSTER_ and the key in capitals.
+type Setting struct {
+	Key     string
+	Default string
+	Help    string
+
+	flag   string // where it is not named after the key
+	toggle bool
+	list   bool
+	set    func(s *Settings, values []string) error
+}
+
+// All lists the settings.
+var All = []Setting{
+	{Key: "name", Help: "this host's name in the fleet, fixed at its first start (default: the machine's name)",
+		set: one(func(s *Settings) *string { return &s.Name }, optional(HostName))},
+	{Key: "class", Help: "worker, monitor or developer, fixed at the first start (default: worker, or as invited)",
+		set: one(func(s *Settings) *string { return &s.Class }, optional(oneOf("worker", "monitor", "developer")))},
+	{Key: "listen", Default: "127.0.0.1:7400", Help: "where other hosts reach this one; it uses this port and the next three",
+		set: one(func(s *Settings) *string { return &s.Listen }, address(1, 65535-3))},
+	{Key: "advertise", Help: "the address or DNS name that other hosts should use (default: worked out from listen)",
+		set: one(func(s *Settings) *string { return &s.Advertise }, optional(bareHost))},
+	{Key: "http", Default: "127.0.0.1:7480", Help: "where the HTTP API, /metrics and /healthz are served",
+		set: one(func(s *Settings) *string { return &s.HTTP }, address(0, 65535))},
+	{Key: "metrics", Help: "a second listener with only /metrics and /healthz, for a remote Prometheus",
+		set: one(func(s *Settings) *string { return &s.Metrics }, optional(address(0, 65535)))},
+	{Key: "tls_cert", Help: "the certificate file for the HTTP API; required off loopback",
+		set: one(func(s *Settings) *string { return &s.TLSCert }, optional(filepath.Abs))},
+	{Key: "tls_key", Help: "the key file for tls_cert",
+		set: one(func(s *Settings) *string { return &s.TLSKey }, optional(filepath.Abs))},
+	{Key: "slots", Help: "how many tickets run here at once (default: half the cores, from 1 to 8)",
+		set: one(func(s *Settings) *int { return &s.Slots }, slots)},
+	{Key: "labels", flag: "label", list: true, Help: "a label that tickets can ask for with --needs",
+		set: many(func(s *Settings) *[]string { return &s.Labels }, label)},
+	{Key: "voter", Default: "true", toggle: true, Help: "whether this worker may hold a copy of the ledger and vote",
+		set: one(func(s *Settings) *bool { return &s.Voter }, boolean)},
+	{Key: "pass_env", list: true, Help: "a variable of the daemon's that runs also get",
+		set: many(func(s *Settings) *[]string { return &s.PassEnv }, variable)},
+	{Key: "grace", Default: "6s", Help: "how long this host has to answer a challenge before its work is taken over",
+		set: one(func(s *Settings) *time.Duration { return &s.Grace }, duration(2*time.Second, time.Hour))},
+	{Key: "restore_hold", Default: "30s", Help: "how long a host back from the dead takes no work; doubles with each flap in an hour",
+		set: one(func(s *Settings) *time.Duration { return &s.RestoreHold }, duration(0, 10*time.Minute))},
+	{Key: "retry_backoff", Default: "2s", Help: "the wait after a ticket's first failure on this host; doubles with each attempt",
+		set: one(func(s *Settings) *time.Duration { return &s.RetryBackoff }, duration(0, 24*time.Hour))},
+	{Key: "stop_timeout", Default: "5s", Help: "how long a run has between SIGTERM and SIGKILL",
+		set: one(func(s *Settings) *time.Duration { return &s.StopTimeout }, duration(0, time.Minute))},
+	{Key: "probe_interval", Default: "500ms", Help: "how often gossip probes a peer",
+		set: one(func(s *Settings) *time.Duration { return &s.ProbeInterval }, duration(50*time.Millisecond, time.Minute))},
+	{Key: "probe_timeout", Default: "300ms", Help: "how long a probe waits before it asks other peers to try",
+		set: one(func(s *Settings) *time.Duration { return &s.ProbeTimeout }, duration(10*time.Millisecond, time.Minute))},
+	{Key: "ledger_history", Default: "5m", Help: "how long the ledger keeps old versions; a host away for longer reloads it whole",
+		set: one(func(s *Settings) *time.Duration { return &s.LedgerHistory }, duration(time.Second, 24*time.Hour))},
+	{Key: "outage_fallback", Default: "last-good", Help: "the roster after five minutes of hearing no peer: last-good or full-roster",
+		set: one(func(s *Settings) *string { return &s.OutageFallback }, oneOf("last-good", FullRoster))},
+	{Key: "log_level", Default: "info", Help: "debug, info, warn or error",
+		set: one(func(s *Settings) *slog.Level { return &s.LogLevel }, level)},
+	{Key: "log_format", Default: "text", Help: "text or json",
+		set: one(func(s *Settings) *string { return &s.LogFormat }, oneOf("text", "json"))},
+}
+
+// DataDir returns the absolute data directory: the given one, or the one in
+// MUSTER_DATA_DIR, or the platform's usual place.
+func DataDir(given string) (string, error) {
+	for _, dir := range []string{given, os.Getenv("MUSTER_DATA_DIR")} {
+		if dir != "" {
+			return filepath.Abs(dir)
+		}
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "muster"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", &Error{Message: "there is no default data directory: " + err.Error(), Hint: "pass --data-dir DIR"}
+	}
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(home, "Library", "Application Support", "muster"), nil
+	}
+	return filepath.Join(home, ".local", "state", "muster"), nil
+}
+
+// Error is a setting that cannot be used, and what to do about it.
+type Error struct{ Message, Hint string }
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/ownership"
+)
+
+// Fleet returns the fleet's record.
+func (s *Store) Fleet() ledger.Fleet {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.fleet
+}
+
+// Hosts lists every host by name, removed ones included.
+func (s *Store) Hosts() []*ownership.Host {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.hosts
+}
+
+// Host returns a host's record, or nil.
+func (s *Store) Host(name string) *ownership.Host {
+	hosts := s.Hosts()
+	if i, found := slices.BinarySearchFunc(hosts, name, byName); found {
+		return hosts[i]
+	}
+	return nil
+}
+
+// Ticket returns a ticket, open or finished.
+func (s *Store) Ticket(key board.Key) (*board.Ticket, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if t, found := s.open.Get(&board.Ticket{Key: key}); found {
+		return t, nil
+	}
+	name := string(ledger.TicketKey(key))
+	if cause := s.quarantine[name]; cause != nil {
+		return nil, board.Errorf(board.Conflict, "%s is quarantined: %v", key, cause).Try("file it again with muster add")
+	}
+	e, err := s.entry(name)
+	if err != nil {
+		return nil, err
+	}
+	if e.Value == nil || s.hides(key) {
+		return nil, board.NotFound(key)
+	}
+	return ledger.Decode[board.Ticket](e.Value)
+}
+
+// OpenTicket returns a ticket if it is open, and otherwise nil. It never touches the disk.
+func (s *Store) OpenTicket(key board.Key) *board.Ticket {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	t, _ := s.open.Get(&board.Ticket{Key: key})
+	return t
+}
+
+// OpenTickets yields the open tickets with keys above after, in order, as of one moment.
+func (s *Store) OpenTickets(after board.Key) iter.Seq[*board.Ticket] {
+	s.mu.Lock() // a clone is lazy, and marks the original
+	snapshot := s.open.Clone()
+	s.mu.Unlock()
+	return func(yield func(*board.Ticket) bool) {
+		snapshot.AscendGreaterOrEqual(&board.Ticket{Key: after + 1}, yield)
+	}
+}
+
+// AllTickets is like OpenTickets with the finished ones too, each as of when it is reached.
+func (s *Store) AllTickets(after board.Key) iter.Seq[*board.Ticket] {
+	return func(yield func(*board.Ticket) bool) {
+		for key, last := after+1, s.LastKey(); key <= last; key++ {
+			if t, err := s.Ticket(key); err == nil && !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+// LastKey is the highest key handed out so far.
+func (s *Store) LastKey() board.Key {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.last
+}
+
+// Counts returns how many tickets have each status.
+func (s *Store) Counts() map[board.Status]int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.counts)
+}
+
+// Running lists the tickets whose fence a host holds, in order.
+func (s *Store) Running(host string) []*board.Ticket {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(s.running[host]), func(a, b *board.Ticket) int { return cmp.Compare(a.Key, b.Key) })
+}
+
+// FreeSlots returns how many more tickets each host can run, by the ledger's count.
+func (s *Store) FreeSlots() map[string]int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	free := make(map[string]int, len(s.hosts))
+	for _, h := range s.hosts {
+		free[h.Name] = max(0, h.Slots-len(s.running[h.Name]))
+	}
+	return free
+}
+
+// Stagings lists the imports under way.
+func (s *Store) Stagings() []Staging {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Values(s.imports))
+}
+
+// Invitations returns the invitations by their keys in the ledger.
+func (s *Store) Invitations() map[string]ledger.Invitation {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.invitations)
+}
+
+// Quarantined returns why each unreadable record cannot be read, by its key in the ledger.
+func (s *Store) Quarantined() map[string]error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.quarantine)
+}
+
+// FiledAs returns the ticket that an idempotency key has filed, or 0.
+func (s *Store) FiledAs(idempotencyKey string) board.Key {
+	if filing, _ := ledger.Get(s.newChange(), ledger.FilingKey(idempotencyKey)); filing != nil {
+		return filing.Ticket
+	}
+	return 0
+}

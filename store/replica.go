@@ -1,0 +1,129 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"go.etcd.io/bbolt"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+)
+
+// apply takes in commits from the ledger. Readers see all of a batch or none of it.
+func (s *Store) apply(b ledger.Batch) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b.Whole {
+		var err error
+		if b.Entries, err = s.difference(b); err != nil {
+			return err
+		}
+	}
+	var n news
+	for _, e := range b.Entries {
+		kind, _ := ledger.Split(e.Key)
+		if kind == ledger.LogKind {
+			s.logs = append(s.logs, e)
+			continue
+		}
+		if kind == ledger.TicketKind && !s.isHot(e.Key) {
+			if err := s.uncountFinished(e.Key); err != nil {
+				return err
+			}
+		}
+		if err := s.take(e, &n); err != nil {
+			s.options.Log.Error("quarantined a record of the ledger", "key", e.Key, "cause", err)
+		}
+		s.pending[e.Key] = e
+	}
+	s.publish(&n)
+	s.revision = b.Revision
+	s.announce(n)
+	wake(s.dirty)
+	return nil
+}
+
+// uncountFinished takes a ticket that is about to change out of the counts, if
+// it is a finished one.
+func (s *Store) uncountFinished(key string) error {
+	old, err := s.entry(key)
+	if t, _ := ledger.Decode[board.Ticket](old.Value); t != nil {
+		s.counts[t.Status]--
+	}
+	return err
+}
+
+// difference turns a list of every record into the changes that lead to it.
+func (s *Store) difference(whole ledger.Batch) ([]ledger.Entry, error) {
+	var changes []ledger.Entry
+	listed := make(map[string]bool, len(whole.Entries))
+	for _, e := range whole.Entries {
+		listed[e.Key] = true
+		if e.Version > s.revision {
+			changes = append(changes, e)
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b ledger.Entry) int { return cmp.Compare(a.Version, b.Version) })
+	// An import's own record may be newer than the tickets that it hides.
+	slices.SortStableFunc(changes, func(a, b ledger.Entry) int { return cmp.Compare(importsFirst(a), importsFirst(b)) })
+	deleteUnlisted := func(key string) {
+		if !listed[key] {
+			listed[key] = true
+			changes = append(changes, ledger.Entry{Key: key, Version: whole.Revision})
+		}
+	}
+	for key := range s.pending {
+		deleteUnlisted(key)
+	}
+	err := s.read(func(tx *bbolt.Tx) error {
+		for _, name := range [][]byte{hotBucket, coldBucket} {
+			cursor := tx.Bucket(name).Cursor()
+			for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
+				deleteUnlisted(string(key))
+			}
+		}
+		return nil
+	})
+	return changes, err
+}
+
+func importsFirst(e ledger.Entry) int {
+	if kind, _ := ledger.Split(e.Key); kind == ledger.ImportKind {
+		return 0
+	}
+	return 1
+}
+
+// entry returns a record, with no value and no version if there is none. The
+// caller holds the lock.
+func (s *Store) entry(key string) (ledger.Entry, error) {
+	e, found := s.pending[key]
+	if !found {
+		err := s.read(func(tx *bbolt.Tx) (err error) {
+			k := []byte(key)
+			for _, name := range [][]byte{hotBucket, coldBucket} {
+				if sealed := tx.Bucket(name).Get(k); sealed != nil {
+					e, err = unseal(k, bytes.Clone(sealed))
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return ledger.Entry{}, err
+		}
+	}
+	if e.Value == nil {
+		return ledger.Entry{Key: key}, nil
+	}
+	return e, nil
+}
+
+// Revision is the last commit that the replica has.
+func (s *Store) Revision() ledger.Revision {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.revision
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+)
+
+// Contact says how current the replica is.
+type Contact struct {
+	Last    time.Time // when the ledger last confirmed the replica
+	Since   time.Time // when the present run of confirmations began
+	InTouch bool      // that run has not been broken
+}
+
+// Contact returns how current the replica is.
+func (s *Store) Contact() Contact {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.contactAt(time.Now())
+}
+
+func (s *Store) contactAt(now time.Time) Contact {
+	c := s.contact
+	// The monotonic clock misses a sleep, and the wall clock can be set back.
+	silence := max(now.Sub(c.Last), now.Round(0).Sub(c.Last))
+	c.InTouch = !c.Since.IsZero() && silence < s.options.Silence
+	return c
+}
+
+// ErrRewound means that the ledger has lost commits that this host has seen.
+var ErrRewound = errors.New("the ledger is older than this host's replica")
+
+// Sync returns once the replica has every commit made before the call.
+func (s *Store) Sync(ctx context.Context) error {
+	had := s.Revision()
+	newest, err := s.ledger.Sync(ctx)
+	if err == nil && newest < had {
+		return fmt.Errorf("%w: revision %d against %d", ErrRewound, newest, had)
+	}
+	if err == nil {
+		err = s.await(ctx, newest)
+	}
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	if !s.contactAt(now).InTouch {
+		s.contact.Since = now
+	}
+	s.contact.Last = now
+	return nil
+}
+
+// CatchUp is Sync for a read that can do without: it waits only a moment, and
+// not at all while the ledger is away. It reports whether the replica is current.
+func (s *Store) CatchUp(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return s.Contact().InTouch && s.Sync(ctx) == nil
+}
+
+func (s *Store) await(ctx context.Context, revision ledger.Revision) error {
+	return s.Await(ctx, func() bool { return s.Revision() >= revision })
+}
+
+// Try builds a change from the replica and commits it, once. Whether that is
+// applied or is [ledger.ErrStale], the replica shows why when Try returns.
+func (s *Store) Try(ctx context.Context, build func(*ledger.Change) error) error {
+	c := s.newChange()
+	if err := build(c); err != nil || c.Empty() {
+		return err
+	}
+	return s.commit(ctx, c)
+}
+
+// Update builds a change from the replica and commits it, and builds it again
+// for as long as others get there first. If build refuses or writes nothing,
+// that stands only once the ledger has confirmed what it read.
+func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) error {
+	confirmed := false
+	for needSync, races := !s.Contact().InTouch, 0; ; {
+		if needSync {
+			if err := s.Sync(ctx); err != nil {
+				return board.Errorf(board.LedgerUnavailable, "the ledger cannot be reached, so nothing was changed (%v)", err).Try("muster status")
+			}
+			confirmed, needSync = true, false
+		}
+		c := s.newChange()
+		if err := build(c); err != nil || c.Empty() {
+			if confirmed {
+				return err
+			}
+			needSync = true
+			continue
+		}
+		if err := s.commit(ctx, c); !errors.Is(err, ledger.ErrStale) {
+			return err
+		}
+		if races++; ctx.Err() != nil {
+			return board.Errorf(board.Conflict, "other changes kept getting there first, so nothing was changed").Try("run it again")
+		}
+		confirmed = true
+		// Whoever is nearest the leader would otherwise win every time.
+		time.Sleep(rand.N(time.Duration(min(races, 20)) * 100 * time.Microsecond))
+	}
+}
+
+func (s *Store) newChange() *ledger.Change {
+	return ledger.NewChange(func(key string) (ledger.Entry, error) {
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		return s.entry(key)
+	})
+}
+
+func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
+	revision, err := s.ledger.Commit(ctx, c)
+	switch {
+	case err == nil, errors.Is(err, ledger.ErrStale):
+		_ = s.await(ctx, revision) // the answer stands even if the replica is slow
+		return err
+	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrDenied):
+		return board.Errorf(board.LedgerUnavailable, "%v, so nothing was changed", err).Try("muster status")
+	}
+	return board.Errorf(board.OutcomeUnknown, "the change was sent but not confirmed, and may yet be applied (%v)", err).
+		Try("muster status, then look before you send it again")
+}
+
+// Hidden reports whether a key belongs to an import that is not published.
+func (s *Store) Hidden(key board.Key) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.hides(key)
+}

@@ -1,0 +1,138 @@
+// Package cluster makes machines into a fleet: each host's identity and
+// credentials, enrolment, gossip, and the choice of the ledger's voters.
+package cluster
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"muster/internal/board"
+	"muster/ownership"
+	"muster/store"
+)
+
+const (
+	identityFile   = "identity.json"
+	identityFormat = 1
+)
+
+// Identity is who a host is. It does not depend on the host's address.
+type Identity struct {
+	Format int                `json:"format"`
+	Name   string             `json:"name"`
+	Key    ed25519.PrivateKey `json:"key"`
+	// Founding is set until the fleet's first records are committed. Only then
+	// may this host create a ledger, so a wiped founder never starts a second one.
+	Founding bool `json:"founding,omitempty"`
+	Credentials
+
+	dir string
+	ca  *x509.Certificate
+}
+
+// Credentials are what a fleet gives a host that it admits.
+type Credentials struct {
+	Class     ownership.Class    `json:"class,omitempty"`
+	Cert      []byte             `json:"cert,omitempty"`
+	CA        []byte             `json:"ca,omitempty"`
+	CAKey     ed25519.PrivateKey `json:"ca_key,omitempty"` // workers only, so that any of them can admit a host
+	GossipKey []byte             `json:"gossip_key,omitempty"`
+	Peers     []store.Peer       `json:"peers,omitempty"` // as they were then
+}
+
+// LoadIdentity reads the identity in dir. If there is none it returns a new
+// one, with a key and nothing else, which is not stored yet.
+func LoadIdentity(dir string) (*Identity, error) {
+	id, path := &Identity{dir: dir}, filepath.Join(dir, identityFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		id.Format = identityFormat
+		_, id.Key, err = ed25519.GenerateKey(nil)
+		return id, err
+	} else if err != nil {
+		return nil, err
+	}
+	if err = json.Unmarshal(data, id); err == nil {
+		err = id.check()
+	}
+	if err != nil {
+		return nil, board.Errorf(board.HostFault, "%s cannot be used: %v", path, err).
+			Try("put it back from a copy; or run muster hosts remove NAME on another host, and join again from an empty directory")
+	}
+	return id, nil
+}
+
+func (id *Identity) check() (err error) {
+	switch {
+	case id.Format != identityFormat:
+		return errors.New("it is not in a format that this version of Muster reads")
+	case len(id.Key) != ed25519.PrivateKeySize:
+		return errors.New("its key is damaged")
+	case !id.Enrolled():
+		return nil
+	}
+	if id.ca, err = x509.ParseCertificate(id.CA); err != nil {
+		return err
+	}
+	cert, err := x509.ParseCertificate(id.Cert)
+	if err != nil {
+		return err
+	}
+	if !id.public().Equal(cert.PublicKey) {
+		return errors.New("its certificate is for another key")
+	}
+	return cert.CheckSignatureFrom(id.ca)
+}
+
+func (id *Identity) save() error {
+	if err := id.check(); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(id, "", "  ")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(id.dir, identityFile), data, 0o600, renameio.WithTempDir(id.dir))
+}
+
+// Found makes this the first host of a new fleet, with a CA of its own.
+func (id *Identity) Found(name string) (err error) {
+	id.Name, id.Founding = name, true
+	id.Credentials = Credentials{Class: ownership.Worker, GossipKey: make([]byte, 32)}
+	_, _ = rand.Read(id.GossipKey) // it never fails
+	if id.ca, id.CAKey, err = newCA(); err != nil {
+		return err
+	}
+	id.CA = id.ca.Raw
+	if id.Cert, err = id.issue(name, ownership.Worker, id.public()); err != nil {
+		return err
+	}
+	return id.save()
+}
+
+// Enrolled reports whether the host belongs to a fleet.
+func (id *Identity) Enrolled() bool { return len(id.Cert) > 0 }
+
+// Joining reports whether the host has asked to join a fleet and not been admitted.
+func (id *Identity) Joining() bool { return !id.Enrolled() && id.Name != "" }
+
+// ID returns the host's id.
+func (id *Identity) ID() ownership.HostID { return ownership.IDOf(id.public()) }
+
+// Fleet returns the fleet's id, which is the start of its CA's hash.
+func (id *Identity) Fleet() string {
+	sum := sha256.Sum256(id.CA)
+	return hex.EncodeToString(sum[:6])
+}
+
+func (id *Identity) public() ed25519.PublicKey { return ed25519.PublicKey(id.Key[ed25519.SeedSize:]) }

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"time"
+
+	"muster/ownership"
+)
+
+// A certificate proves only that the fleet once admitted a key. The ledger says
+// whether it still does, so certificates are long-lived, and are backdated far
+// enough that no clock is too wrong for them.
+const (
+	backdate = 365 * 24 * time.Hour
+	validity = 20 * 365 * 24 * time.Hour
+)
+
+func template(subject pkix.Name) *x509.Certificate {
+	now := time.Now()
+	return &x509.Certificate{Subject: subject, NotBefore: now.Add(-backdate), NotAfter: now.Add(validity), BasicConstraintsValid: true}
+}
+
+func newCA() (*x509.Certificate, ed25519.PrivateKey, error) {
+	public, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	t := template(pkix.Name{CommonName: "Muster fleet CA"})
+	t.IsCA, t.MaxPathLenZero, t.KeyUsage = true, true, x509.KeyUsageCertSign
+	der, err := x509.CreateCertificate(rand.Reader, t, t, public, key)
+	if err != nil {
+		return nil, nil, err
+	}
+	ca, err := x509.ParseCertificate(der)
+	return ca, key, err
+}
+
+func (id *Identity) issue(name string, class ownership.Class, key ed25519.PublicKey) ([]byte, error) {
+	t := template(pkix.Name{CommonName: name, OrganizationalUnit: []string{string(class)}})
+	t.DNSNames = []string{serverName(ownership.IDOf(key))}
+	t.KeyUsage = x509.KeyUsageDigitalSignature
+	t.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
+	return x509.CreateCertificate(rand.Reader, t, id.ca, key, id.CAKey)
+}
+
+// serverName is what a host is called in TLS, wherever it is.
+func serverName(id ownership.HostID) string { return "h" + id.String() + ".muster" }
+
+// ServerTLS returns the settings for a listener that only hosts of the fleet can use.
+func (id *Identity) ServerTLS() *tls.Config {
+	pool := x509.NewCertPool()
+	pool.AddCert(id.ca)
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{{Certificate: [][]byte{id.Cert, id.CA}, PrivateKey: id.Key}},
+		RootCAs:      pool,
+		ClientCAs:    pool,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+	}
+}
+
+func (id *Identity) clientTLS(to ownership.HostID) *tls.Config {
+	c := id.ServerTLS()
+	c.ServerName = serverName(to)
+	c.VerifyConnection = func(state tls.ConnectionState) error {
+		if peer, ok := bearerOf(state); !ok || ownership.IDOf(peer.key) != to {
+			return errors.New("another host answered at that address")
+		}
+		return nil
+	}
+	return c
+}
+
+// pinnedTLS is for a host that knows nothing of a fleet but its CA's hash.
+func pinnedTLS(caHash []byte) *tls.Config {
+	return &tls.Config{
+		MinVersion:         tls.VersionTLS13,
+		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection checks the chain against the pin
+		VerifyConnection: func(state tls.ConnectionState) error {
+			chain := state.PeerCertificates
+			ca := chain[len(chain)-1]
+			if sum := sha256.Sum256(ca.Raw); string(sum[:]) != string(caHash) || chain[0].CheckSignatureFrom(ca) != nil {
+				return errors.New("it is not the fleet that made the invitation")
+			}
+			if peer, _ := bearerOf(state); peer.class != ownership.Worker {
+				return errors.New("it is not a worker")
+			}
+			return nil
+		},
+	}
+}
+
+// bearer is what a certificate says of the host that holds it.
+type bearer struct {
+	name  string
+	class ownership.Class
+	key   ed25519.PublicKey
+}
+
+func bearerOf(state tls.ConnectionState) (bearer, bool) {
+	if len(state.PeerCertificates) == 0 {
+		return bearer{}, false
+	}
+	cert := state.PeerCertificates[0]
+	key, ok := cert.PublicKey.(ed25519.PublicKey)
+	if !ok || len(cert.Subject.OrganizationalUnit) != 1 {
+		return bearer{}, false
+	}
+	return bearer{cert.Subject.CommonName, ownership.Class(cert.Subject.OrganizationalUnit[0]), key}, true
+}

@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"muster/internal/board"
+	"muster/ownership"
+)
+
+const tokenPrefix = "mst1_"
+
+// Grant is what an API token says. The host that made it signs it, so any host
+// can check it with no commit, and it dies with that host's place in the fleet.
+type Grant struct {
+	Actor   board.Actor `json:"actor"`
+	Expires time.Time   `json:"expires,omitzero"`
+	// A run's token is good while its fence is held.
+	Ticket board.Key       `json:"ticket,omitempty"`
+	Fence  ownership.Fence `json:"fence,omitzero"`
+
+	Issuer   string `json:"issuer"`
+	Serial   int    `json:"serial,omitempty"`
+	ReadOnly bool   `json:"-"` // a monitor made it
+}
+
+// Sign returns a token for g.
+func (n *Node) Sign(g Grant) string {
+	g.Issuer, g.Serial = n.Name, n.store.Fleet().TokenSerial
+	body, _ := json.Marshal(g) //nolint:errchkjson // its times come from the clock
+	signed := tokenPrefix + base64.RawURLEncoding.EncodeToString(body)
+	return signed + "." + base64.RawURLEncoding.EncodeToString(ed25519.Sign(n.Key, []byte(signed)))
+}
+
+// Verify returns what a token grants now.
+func (n *Node) Verify(token string) (Grant, error) {
+	refuse := func(why string) (Grant, error) {
+		return Grant{}, board.Errorf(board.Unauthenticated, "the API token %s", why).Try("muster token, on a host of the fleet")
+	}
+	signed, mark, _ := strings.Cut(token, ".")
+	encoded, ours := strings.CutPrefix(signed, tokenPrefix)
+	body, _ := base64.RawURLEncoding.DecodeString(encoded)
+	signature, _ := base64.RawURLEncoding.Strict().DecodeString(mark)
+	var g Grant
+	if !ours || json.Unmarshal(body, &g) != nil {
+		return refuse("is not one that Muster made")
+	}
+	issuer := n.store.Host(g.Issuer)
+	switch {
+	case issuer == nil || len(issuer.Key) != ed25519.PublicKeySize || !ed25519.Verify(issuer.Key, []byte(signed), signature):
+		return refuse("is damaged, or belongs to another fleet")
+	case issuer.Phase == ownership.Removed:
+		return refuse("came from " + g.Issuer + ", which has been removed")
+	case !g.Expires.IsZero() && time.Now().After(g.Expires):
+		return refuse("has expired")
+	case g.Ticket == 0 && g.Serial != n.store.Fleet().TokenSerial:
+		return refuse("has been revoked")
+	}
+	if g.Ticket != 0 {
+		if t := n.store.OpenTicket(g.Ticket); t == nil || g.Fence.Judge(t.Fence) != ownership.Held {
+			return refuse("belongs to a run of " + g.Ticket.String() + " that has ended")
+		}
+	}
+	g.ReadOnly = issuer.Class == ownership.Monitor
+	return g, nil
+}

@@ -1,0 +1,90 @@
+package keeper
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"muster/internal/runner/proctree"
+)
+
+// Main is the keeper process. It takes orders on standard input until the
+// daemon closes it or dies, and then kills every run.
+func Main() int {
+	// Only the daemon decides when to stop. Catching these, where ignoring them
+	// would be inherited, leaves runs with the usual defaults.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	orders := json.NewDecoder(os.Stdin)
+	var first order
+	if orders.Decode(&first) != nil || first.Host == 0 {
+		fmt.Fprintln(os.Stderr, "muster: the keeper is started by muster up")
+		return 2
+	}
+	k := &process{
+		host: first.Host, warden: &warden{runs: proctree.OfHost(first.Host, os.Getpid())},
+		reports: json.NewEncoder(os.Stdout), runs: map[string]*run{},
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	k.done.Go(func() { k.warden.watch(ctx) })
+	for {
+		var o order
+		if orders.Decode(&o) != nil {
+			break
+		}
+		k.obey(ctx, o)
+	}
+	stop()
+	k.warden.runs.Kill()
+	k.done.Wait()
+	return 0
+}
+
+// process is the keeper's state.
+type process struct {
+	host     proctree.Tag
+	warden   *warden
+	launched uint64
+	done     sync.WaitGroup
+
+	reporting sync.Mutex
+	reports   *json.Encoder
+
+	mu   sync.Mutex
+	runs map[string]*run
+}
+
+// obey never waits for the daemon or for a run, so the next order is always read.
+func (k *process) obey(ctx context.Context, o order) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case o.Renew != 0:
+		k.warden.renew(o.Renew)
+		k.done.Go(func() { k.report(report{}) })
+	case o.Launch != nil:
+		k.launched++
+		r := newRun(ctx, *o.Launch, k.host.Run(k.launched), k.warden)
+		k.runs[r.Name] = r
+		k.done.Go(func() {
+			exit := r.execute()
+			k.mu.Lock()
+			delete(k.runs, r.Name)
+			k.mu.Unlock()
+			k.report(report{Exit: &exit})
+		})
+	case k.runs[o.Stop] != nil:
+		k.runs[o.Stop].stop()
+	case k.runs[o.Kill] != nil:
+		k.runs[o.Kill].kill()
+	}
+}
+
+func (k *process) report(r report) {
+	k.reporting.Lock()
+	defer k.reporting.Unlock()
+	_ = k.reports.Encode(r) // if the daemon is gone, its end of standard input is too
+}

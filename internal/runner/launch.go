@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/board"
+	"muster/internal/runner/keeper"
+	"muster/ownership"
+)
+
+// inherited lists the daemon's variables that every run gets, besides LC_*.
+var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP"}
+
+// RunName names a run's log and directory.
+func RunName(t *board.Ticket, generation ownership.Generation) string {
+	return fmt.Sprintf("%s.%d.%s", t.Key, generation, filepath.Base(t.ID))
+}
+
+// LogPath is where a run's output is kept, on the host that ran it.
+func LogPath(dataDir, runName string) string { return filepath.Join(dataDir, "logs", runName+".log") }
+
+func (r *Runner) launch(t *board.Ticket) keeper.Launch {
+	name := RunName(t, t.Fence.Generation)
+	l := keeper.Launch{
+		Name: name, Command: t.Run, Dir: t.Dir, Env: r.environment(t), Log: LogPath(r.Settings.DataDir, name),
+		Timeout: t.Timeout, Patience: r.Settings.StopTimeout,
+	}
+	if l.Scratch = t.Dir == ""; l.Scratch {
+		l.Dir = filepath.Join(r.Settings.DataDir, "work", name)
+	}
+	return l
+}
+
+// environment builds a run's variables from an allow-list. Later ones win.
+func (r *Runner) environment(t *board.Ticket) []string {
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !slices.Contains(r.Settings.PassEnv, name)
+	})
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		env = append(env, name+"="+t.Env[name])
+	}
+	return append(env,
+		"MUSTER_TICKET="+t.Key.String(),
+		"MUSTER_HOST="+r.Node.Name,
+		fmt.Sprint("MUSTER_GENERATION=", t.Fence.Generation),
+		fmt.Sprint("MUSTER_ROUND=", t.Round),
+		"MUSTER_URL="+r.URL,
+		"MUSTER_TOKEN="+r.Node.Sign(cluster.Grant{Actor: board.RunActor(t.Key), Ticket: t.Key, Fence: t.Fence}),
+	)
+}

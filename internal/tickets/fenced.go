@@ -1,0 +1,106 @@
+package tickets
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/ownership"
+)
+
+// ClaimResult says how a claim ended.
+type ClaimResult string
+
+// A claim that could not be written is not a lost race, and is never counted as one.
+const (
+	Won    ClaimResult = "won"
+	Lost   ClaimResult = "lost"
+	Failed ClaimResult = "failed"
+)
+
+// Claim tries once to take a ticket for this host's boot. It is refused if the
+// ticket, its dependencies, the host or the pause has moved since they were read.
+func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootID) (ClaimResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, commitLimit)
+	defer cancel()
+	err := s.store.Try(ctx, func(c *ledger.Change) error {
+		self, hostErr := ledger.Get(c, ledger.HostKey(s.host))
+		fleet, fleetErr := ledger.Get(c, ledger.FleetKey)
+		if err := errors.Join(hostErr, fleetErr); err != nil {
+			return err
+		} else if self == nil || fleet == nil || fleet.Paused || !self.In(boot) || self.Withdrawn() != "" {
+			return errOvertaken
+		}
+		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
+			if err := startable(c, e.Ticket()); err != nil {
+				return err
+			}
+			return e.Claim(fleet.Epoch, s.host, boot)
+		})
+	})
+	switch {
+	case err == nil:
+		return Won, nil
+	case errors.Is(err, errOvertaken), errors.Is(err, ledger.ErrStale):
+		return Lost, nil
+	}
+	return Failed, err
+}
+
+func startable(c *ledger.Change, t *board.Ticket) error {
+	if t.Status != board.Todo || t.NotBefore.After(time.Now()) {
+		return errOvertaken
+	}
+	for _, key := range t.After {
+		if before, err := ledger.Get(c, ledger.TicketKey(key)); err != nil {
+			return err
+		} else if before == nil || before.Status != board.Done {
+			return errOvertaken
+		}
+	}
+	return nil
+}
+
+// Settle records a run's result if its fence still holds. The check and the
+// write are one commit. The error says why a verdict is unverifiable.
+func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fence, r board.Result) (ownership.Verdict, error) {
+	var verdict ownership.Verdict
+	err := s.update(ctx, func(c *ledger.Change) error {
+		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
+			if verdict = fence.Judge(e.Ticket().Fence); verdict == ownership.Held {
+				return e.Finish(r, s.backoff)
+			}
+			if slices.ContainsFunc(e.Ticket().Runs, func(run board.Run) bool { return run.Generation == fence.Generation && run.Result == r }) {
+				verdict = ownership.Held // an earlier try landed, and its answer was lost
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return ownership.Unverifiable, err
+	}
+	return verdict, nil
+}
+
+// TakeOver frees a ticket from a fence whose boot has ended, and reports whether this call did it.
+func (s *Service) TakeOver(ctx context.Context, key board.Key, fence ownership.Fence, why string) (bool, error) {
+	err := s.update(ctx, func(c *ledger.Change) error {
+		holder, err := ledger.Get(c, ledger.HostKey(fence.Host))
+		if err != nil {
+			return err
+		}
+		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
+			if e.Ticket().Fence != fence || holder != nil && holder.In(fence.Boot) {
+				return errOvertaken
+			}
+			return e.TakeOver(why)
+		})
+	})
+	if errors.Is(err, errOvertaken) {
+		return false, nil
+	}
+	return err == nil, err
+}

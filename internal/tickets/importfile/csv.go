@@ -1,0 +1,111 @@
+package importfile
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"muster/internal/board"
+)
+
+// headerWithin is how many rows may stand above the header.
+const headerWithin = 20
+
+// table is a CSV file from its header on.
+type table struct {
+	reader   *csv.Reader
+	headings []string
+	offset   int // lines above the reader's first
+}
+
+func blank(cell string) bool { return strings.TrimSpace(cell) == "" }
+
+// findTable looks for the header: the row and separator that name the most
+// fields, one of them title. A title or a note above it is passed over.
+func findTable(data []byte) (best table, found bool) {
+	most := 0
+	for offset := 0; offset < headerWithin && len(data) > 0; offset++ {
+		for _, separator := range ",;\t|" {
+			r := csv.NewReader(bytes.NewReader(data))
+			r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+			headings, _ := r.Read()
+			known, titled := 0, false
+			for _, heading := range headings {
+				if _, ok := fields[fieldName(heading)]; ok {
+					known, titled = known+1, titled || fieldName(heading) == "title"
+				}
+			}
+			if titled && known > most {
+				best, most = table{r, headings, offset}, known
+			}
+		}
+		if most > 1 {
+			break
+		}
+		_, data, _ = bytes.Cut(data, []byte("\n"))
+	}
+	return best, most > 0
+}
+
+func (f *File) readCSV(data []byte) error {
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n")) // as Excel for Mac saves it
+	}
+	t, found := findTable(data)
+	if !found {
+		return board.Errorf(board.ValidationFailed, "the file is not JSON Lines, and none of its first %d rows is a CSV header with a title column", headerWithin).
+			Try("start it with a row such as: title,run")
+	}
+	line, _ := t.reader.FieldPos(0)
+	names := f.readHeader(t.offset+line, t.headings)
+	for !f.full() {
+		cells, err := t.reader.Read()
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			f.problem(t.offset+bad.StartLine, "", bad.Err.Error()+`; put the whole cell in quotes, and double each quote within it`)
+			continue
+		} else if errors.Is(err, io.EOF) {
+			break
+		}
+		repeatsHeader := slices.Equal(cells, t.headings) // as where files were joined
+		if line, _ = t.reader.FieldPos(0); slices.ContainsFunc(cells, func(cell string) bool { return !blank(cell) }) && !repeatsHeader {
+			f.readRow(t.offset+line, names, cells)
+		}
+	}
+	return nil
+}
+
+// readHeader returns each column's field: "" where it has no heading, and "?" where that is wrong.
+func (f *File) readHeader(line int, headings []string) (names []string) {
+	for _, heading := range headings {
+		name := fieldName(heading)
+		if column, known := fields[name]; !known && !blank(heading) {
+			f.problem(line, "", unknownField(heading))
+			name = "?"
+		} else if column.text != nil && slices.Contains(names, name) {
+			f.problem(line, name, "heads two columns")
+			name = "?"
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func (f *File) readRow(line int, names, cells []string) {
+	row := Row{Line: line}
+	for i, cell := range cells {
+		switch {
+		case blank(cell), i < len(names) && names[i] == "?":
+		case i >= len(names) || names[i] == "":
+			f.problem(line, "", fmt.Sprintf("column %d holds %.40q but has no heading; a cell with the separator in it needs quotes", i+1, cell))
+		default:
+			if wrong := set(&row.Draft, names[i], fields[names[i]].split(strings.TrimSpace(cell))); wrong != "" {
+				f.problem(line, names[i], wrong)
+			}
+		}
+	}
+	f.Rows = append(f.Rows, row)
+}

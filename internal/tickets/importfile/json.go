@@ -1,0 +1,110 @@
+package importfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// readJSON reads objects one after another, however they are laid out in lines,
+// and whether or not they are in an array. After bad JSON it goes on at the next line.
+func (f *File) readJSON(data []byte) {
+	for line := 1; !f.full(); {
+		rest := bytes.TrimLeft(data, " \t\r\n,[]")
+		if line += bytes.Count(data[:len(data)-len(rest)], []byte("\n")); len(rest) == 0 {
+			return
+		}
+		var object json.RawMessage
+		size := bytes.IndexByte(rest, '\n')
+		if size < 0 {
+			size = len(rest)
+		}
+		if object = rest[:size]; !json.Valid(object) {
+			object = nil
+			if err := json.NewDecoder(bytes.NewReader(rest)).Decode(&object); err != nil {
+				f.problem(line, "", "is not JSON: "+err.Error())
+			}
+		}
+		if object != nil {
+			f.readObject(line, object)
+			size = len(object)
+		}
+		line += bytes.Count(rest[:size], []byte("\n"))
+		data = rest[size:]
+	}
+}
+
+func (f *File) readObject(line int, object json.RawMessage) {
+	row, before := Row{Line: line}, len(f.Problems)
+	isObject := members(object, func(heading string, value json.RawMessage) {
+		name := fieldName(heading)
+		if _, known := fields[name]; !known {
+			f.problem(line, "", unknownField(heading))
+		} else if entries, err := entriesOf(name, value); err != nil {
+			f.problem(line, name, err.Error())
+		} else if wrong := set(&row.Draft, name, entries); wrong != "" {
+			f.problem(line, name, wrong)
+		}
+	})
+	if !isObject {
+		f.problem(line, "", `is not an object, such as {"title": "Build", "run": "make"}`)
+	} else if len(f.Problems) == before || row.Draft.Title != "" {
+		f.Rows = append(f.Rows, row)
+	}
+}
+
+// members visits the members of valid JSON in order, repeats included, and reports whether it is an object.
+func members(object json.RawMessage, visit func(name string, value json.RawMessage)) bool {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return false
+	}
+	for decoder.More() {
+		var value json.RawMessage
+		token, _ := decoder.Token()
+		name, _ := token.(string)
+		_ = decoder.Decode(&value)
+		visit(name, value)
+	}
+	return true
+}
+
+// entriesOf reads a value: text, a list of texts, or for env an object of them.
+func entriesOf(name string, value json.RawMessage) (entries []string, err error) {
+	add := func(prefix string, item json.RawMessage) {
+		text, wrong := textOf(item)
+		entries, err = append(entries, prefix+text), errors.Join(err, wrong)
+	}
+	var list []json.RawMessage
+	switch {
+	case value[0] == '{' && name == envField:
+		members(value, func(variable string, item json.RawMessage) {
+			if strings.Contains(variable, "=") {
+				err = fmt.Errorf("%.40q is not a variable's name", variable)
+			}
+			add(variable+"=", item)
+		})
+	case value[0] == '[' && fields[name].text == nil && json.Unmarshal(value, &list) == nil:
+		for _, item := range list {
+			add("", item)
+		}
+	default:
+		text, err := textOf(value)
+		return fields[name].split(text), err
+	}
+	return entries, err
+}
+
+// textOf returns a string's text, and a number or a boolean as it is written.
+func textOf(value json.RawMessage) (text string, err error) {
+	switch value[0] {
+	case '"', 'n':
+		err = json.Unmarshal(value, &text)
+		return text, err
+	case '{', '[':
+		return "", fmt.Errorf("must be text, not %.40s", value)
+	}
+	return string(value), nil
+}

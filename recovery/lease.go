@@ -1,0 +1,199 @@
+package recovery
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/internal/runner/keeper"
+	"muster/ownership"
+	"muster/store"
+)
+
+// beats is how many times a host syncs in one grace period. One beat is also
+// the margin between the end of its lease and the earliest expiry.
+const beats = 6
+
+// Work is what a lease gives leave to.
+type Work interface {
+	// Ping fails if the work loops are stuck.
+	Ping(ctx context.Context) error
+	// Renew lets a boot claim and run tickets until the deadline.
+	Renew(ctx context.Context, boot ownership.BootID, deadline keeper.Instant) error
+	// End kills every run, and gives the results in hand a moment to land.
+	End(ctx context.Context, why string) error
+}
+
+// ErrTwin means that another daemon has started with this host's identity.
+var ErrTwin = errors.New("another daemon has started as this host")
+
+// Lease keeps this host in touch with the ledger. On a worker it also keeps the
+// host's record true, answers challenges, and gives the work its leave to run.
+//
+// A challenge that a sync does not show was committed after that sync was sent,
+// and nobody may expire it sooner than a grace period later. So the work may run
+// for a grace period from the sending, less a margin, with no shared clock.
+type Lease struct {
+	Settings *config.Settings
+	Node     *cluster.Node
+	Store    *store.Store
+	Work     Work // nil on a host that runs nothing
+	Log      *slog.Logger
+	// Fault returns why this host should take no work, or "".
+	Fault func() string
+
+	boot  ownership.BootID
+	began bool // the ledger has shown boot
+
+	ready   atomic.Bool
+	renewed atomic.Pointer[ownership.BootID] // boot, for other goroutines
+}
+
+// Ready reports whether the last beat went well.
+func (l *Lease) Ready() bool { return l.ready.Load() && l.Store.Contact().InTouch }
+
+// Run beats until ctx ends, or until this daemon may not go on.
+func (l *Lease) Run(ctx context.Context) error {
+	interval := l.Settings.Grace / beats
+	for failing := false; ctx.Err() == nil; {
+		changed, next := l.Store.HostsChanged(), time.After(interval)
+		err := l.beat(ctx)
+		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, store.ErrRewound) {
+			return err
+		}
+		if errors.Is(err, ledger.ErrStale) || errors.Is(err, errAgain) {
+			continue
+		}
+		if l.ready.Store(err == nil); failing != (err != nil) && ctx.Err() == nil {
+			if failing = err != nil; failing {
+				l.Log.Warn("out of touch with the ledger, which needs a majority of its voters; nothing runs here until it is back", "cause", err)
+			} else {
+				l.Log.Info("in touch with the ledger")
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-next:
+		}
+	}
+	return ctx.Err()
+}
+
+// errAgain asks for another beat at once, because this one changed the record that it read.
+var errAgain = errors.New("beat again")
+
+func (l *Lease) beat(parent context.Context) error {
+	ctx, cancel := context.WithTimeout(parent, l.Settings.Grace/2)
+	defer cancel()
+	sent := keeper.Now()
+	if err := l.Store.Sync(ctx); err != nil {
+		return err
+	}
+	if err := l.Node.Establish(ctx); err != nil {
+		return err
+	}
+	self := l.Store.Host(l.Node.Name)
+	switch {
+	case self == nil:
+		return errors.New("the ledger has no readable record of this host")
+	case self.Phase == ownership.Removed || self.ID() != l.Node.ID():
+		return ledger.ErrDenied
+	case l.Work == nil:
+		return nil
+	case self.Boot != l.boot && l.began:
+		return ErrTwin
+	case l.boot == "" || !self.In(l.boot):
+		return l.begin(parent, self)
+	}
+	l.began = true
+	l.renewed.Store(new(l.boot))
+	if err := l.Work.Ping(ctx); err != nil {
+		return fmt.Errorf("this host's work is stuck: %w", err)
+	}
+	if err := l.editSelf(ctx, l.update); err != nil {
+		return err
+	}
+	if self = l.Store.Host(l.Node.Name); !self.In(l.boot) || self.Challenged() {
+		return errAgain
+	}
+	if err := l.Work.Renew(ctx, l.boot, sent+keeper.Instant(l.Settings.Grace-l.Settings.Grace/beats)); err != nil {
+		return err
+	}
+	l.Node.Beat()
+	return nil
+}
+
+// begin starts a new boot. The last one's runs are dead before the ledger hears of it.
+func (l *Lease) begin(ctx context.Context, self *ownership.Host) error {
+	if l.boot == "" || self.Boot == l.boot {
+		if l.began {
+			l.Log.Warn("the fleet has expired this host; killing its runs before it rejoins")
+		}
+		if err := l.Work.End(ctx, l.Node.Name+" expired"); err != nil {
+			return err
+		}
+		l.boot, l.began = ownership.BootID(rand.Text()[:12]), false
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.Settings.Grace/2)
+	defer cancel()
+	if err := l.editSelf(ctx, l.start); err != nil {
+		return err
+	}
+	return errAgain
+}
+
+func (l *Lease) editSelf(ctx context.Context, edit func(*ownership.Host, cluster.Tell)) error {
+	return l.Store.Try(ctx, func(c *ledger.Change) error {
+		return cluster.EditHost(c, l.Node.Name, board.HostActor(l.Node.Name), func(h *ownership.Host, tell cluster.Tell) error {
+			if h.Phase != ownership.Removed && h.ID() == l.Node.ID() {
+				edit(h, func(event board.EventName, message string) {
+					l.Log.Debug(string(event), "what", message)
+					tell(event, message)
+				})
+			}
+			return nil
+		})
+	})
+}
+
+// MarkCleanStop remembers that this boot is ending on purpose, so that the next
+// has no hold even if the ledger cannot be told.
+func (l *Lease) MarkCleanStop() {
+	if boot := l.renewed.Load(); boot != nil {
+		l.Store.SetCleanStop(*boot)
+	}
+}
+
+// Announce records that this boot is stopping or has stopped. Stopped lets
+// others free its tickets, so its runs must be dead.
+func (l *Lease) Announce(ctx context.Context, phase ownership.Phase) error {
+	renewed := l.renewed.Load()
+	if renewed == nil {
+		return nil
+	}
+	boot := *renewed
+	for {
+		err := l.editSelf(ctx, func(h *ownership.Host, tell cluster.Tell) {
+			switch {
+			case !h.In(boot):
+			case phase == ownership.Stopping:
+				tell(board.HostStopping, "is handing its work over")
+			default:
+				tell(board.HostStopped, "stopped cleanly")
+			}
+			h.Phase = phase
+		})
+		if !errors.Is(err, ledger.ErrStale) {
+			return err
+		}
+	}
+}

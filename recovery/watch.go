@@ -1,0 +1,158 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/internal/tickets"
+	"muster/ownership"
+	"muster/store"
+)
+
+// pass is the longest time between plans.
+const pass = 500 * time.Millisecond
+
+// Watch applies recovery plans. Its zero state is ready once the exported fields are set.
+type Watch struct {
+	Node    *cluster.Node
+	Store   *store.Store
+	Tickets *tickets.Service
+	Log     *slog.Logger
+	// TookOver is called for each ticket that this host frees.
+	TookOver func()
+
+	timers  Timers
+	healthy map[string]int // each host's count of answers when gossip last found it alive
+	acting  sync.Map       // the steps under way
+}
+
+// Timers remembers since when each step has been called for.
+type Timers map[Step]time.Time
+
+// Due returns the actions whose time has come, and how long until the next
+// one's does. No wait counts from before contact, when the ledger last came
+// back: a host cannot be blamed for not answering a ledger that was away.
+func (t *Timers) Due(actions []Action, contact, now time.Time) (due []Action, next time.Duration) {
+	kept, next := Timers{}, pass
+	for _, a := range actions {
+		since, seen := (*t)[a.Step]
+		if !seen {
+			since = now
+		}
+		if since.Before(contact) {
+			since = contact
+		}
+		kept[a.Step] = since
+		if left := a.After - now.Sub(since); left <= 0 {
+			due = append(due, a)
+		} else {
+			next = min(next, left)
+		}
+	}
+	*t = kept
+	return due, next
+}
+
+// Run watches the fleet until ctx ends.
+func (w *Watch) Run(ctx context.Context) error {
+	var steps sync.WaitGroup
+	defer steps.Wait()
+	w.healthy = map[string]int{}
+	for {
+		changed := w.Node.Changed()
+		actions, contact := Plan(w.view()), w.Store.Contact()
+		due, next := w.timers.Due(actions, contact.Since, time.Now())
+		for _, a := range due {
+			if !contact.InTouch {
+				break
+			}
+			if _, busy := w.acting.LoadOrStore(a.Step, true); !busy {
+				steps.Go(func() {
+					defer w.acting.Delete(a.Step)
+					if err := w.act(ctx, a); err != nil && !errors.Is(err, ledger.ErrStale) && ctx.Err() == nil {
+						w.Log.Warn("a step of recovery failed, and will be tried again", "step", a.Kind, "cause", err)
+					}
+				})
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		case <-time.After(next):
+		}
+	}
+}
+
+func (w *Watch) view() View {
+	fleet := w.Node.View()
+	v := View{
+		Self: w.Node.Name, Rosters: fleet.Rosters, Hosts: fleet.Hosts, Sights: fleet.Sights,
+		Running: w.Store.Running, Stagings: w.Store.Stagings(), Answered: map[string]int{},
+	}
+	for _, h := range fleet.Hosts {
+		if before, known := w.healthy[h.Name]; !known || h.Answers < before || fleet.Sights[h.Name] == ownership.Alive {
+			w.healthy[h.Name] = h.Answers
+		}
+		v.Answered[h.Name] = h.Answers - w.healthy[h.Name]
+	}
+	return v
+}
+
+func (w *Watch) act(ctx context.Context, a Action) error {
+	switch a.Kind {
+	case TakeOver:
+		did, err := w.Tickets.TakeOver(ctx, a.Ticket, a.Fence, a.Reason)
+		if did {
+			w.Log.Info("released a ticket", "ticket", a.Ticket, "reason", a.Reason)
+			w.TookOver()
+		}
+		return err
+	case Abandon:
+		return w.Tickets.Abandon(ctx, a.Ticket)
+	default:
+		return w.editHost(ctx, a)
+	}
+}
+
+func (w *Watch) editHost(ctx context.Context, a Action) error {
+	// Short, so that an expiry is not still on its way when an outage ends.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var event board.EventName
+	err := w.Store.Try(ctx, func(c *ledger.Change) error {
+		return cluster.EditHost(c, a.Host, board.HostActor(w.Node.Name), func(h *ownership.Host, tell cluster.Tell) error {
+			if event = a.apply(h); event != "" {
+				tell(event, a.Reason)
+			}
+			return nil
+		})
+	})
+	if err == nil && event != "" {
+		w.Log.Warn(string(event), "host", a.Host, "reason", a.Reason)
+	}
+	return err
+}
+
+// apply makes the step's change to a host's record, if the record still calls for it.
+func (s Step) apply(h *ownership.Host) board.EventName {
+	same := h.In(s.Boot) && h.Challenges == s.Challenges
+	switch {
+	case s.Kind == Challenge && same && !h.Challenged():
+		h.Challenges++
+		return board.HostChallenged
+	case s.Kind == Expire && same && h.Challenged():
+		h.Phase = ownership.Expired
+		return board.HostExpired
+	case s.Kind == Remove && h.Removing && h.Seat == ownership.NoSeat:
+		h.Phase, h.Removing = ownership.Removed, false
+		return board.HostRemoved
+	}
+	return ""
+}

@@ -1,0 +1,137 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/btree"
+
+	"muster/internal/board"
+)
+
+// Queue indexes the tickets that wait for a host, so that a plan costs what it
+// starts and not what is on the board.
+type Queue struct {
+	lanes  map[string]*btree.BTreeG[*board.Ticket] // ready, by the labels that they need
+	later  *btree.BTreeG[*board.Ticket]            // backing off
+	behind map[board.Key][]board.Key               // waiting, by the first dependency that is not done
+	queued map[board.Key]*board.Ticket             // in a lane or in later
+}
+
+// NewQueue returns an empty queue.
+func NewQueue() *Queue {
+	return &Queue{
+		lanes: map[string]*btree.BTreeG[*board.Ticket]{}, behind: map[board.Key][]board.Key{}, queued: map[board.Key]*board.Ticket{},
+		later: btree.NewG(32, func(a, b *board.Ticket) bool {
+			return cmp.Or(a.NotBefore.Compare(b.NotBefore), cmp.Compare(a.Key, b.Key)) < 0
+		}),
+	}
+}
+
+// before is the order of dispatch: priority, then resumed work, then age, then key.
+func before(a, b *board.Ticket) bool {
+	switch {
+	case a.Priority != b.Priority:
+		return slices.Index(board.Priorities, a.Priority) < slices.Index(board.Priorities, b.Priority)
+	case a.Resumed() != b.Resumed():
+		return a.Resumed()
+	}
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Key, b.Key)) < 0
+}
+
+func laneOf(t *board.Ticket) string { return strings.Join(t.Needs, " ") }
+
+// Tickets looks tickets up.
+type Tickets interface {
+	// OpenTicket returns nil for a ticket that is finished or unknown.
+	OpenTicket(board.Key) *board.Ticket
+	Ticket(board.Key) (*board.Ticket, error)
+}
+
+// firstUnmet returns the first of a ticket's dependencies that is not done, or 0.
+func firstUnmet(t *board.Ticket, tickets Tickets) board.Key {
+	for _, key := range t.After {
+		if dependency, err := tickets.Ticket(key); err != nil || dependency.Status != board.Done {
+			return key
+		}
+	}
+	return 0
+}
+
+// Refresh files a ticket afresh, and once it has finished, those behind it.
+func (q *Queue) Refresh(key board.Key, tickets Tickets) {
+	t := tickets.OpenTicket(key)
+	q.Remove(key)
+	if q.add(t, tickets); t != nil {
+		return
+	}
+	waiting := q.behind[key]
+	delete(q.behind, key)
+	for _, next := range waiting {
+		q.Remove(next)
+		q.add(tickets.OpenTicket(next), tickets)
+	}
+}
+
+func (q *Queue) add(t *board.Ticket, tickets Tickets) {
+	if t == nil || t.Status != board.Todo || t.Run == "" {
+		return
+	}
+	if unmet := firstUnmet(t, tickets); unmet != 0 {
+		q.behind[unmet] = append(q.behind[unmet], t.Key)
+		return
+	}
+	if q.queued[t.Key] = t; t.NotBefore.IsZero() {
+		q.enter(t)
+	} else {
+		q.later.ReplaceOrInsert(t)
+	}
+}
+
+func (q *Queue) enter(t *board.Ticket) {
+	lane := laneOf(t)
+	if q.lanes[lane] == nil {
+		q.lanes[lane] = btree.NewG(32, before)
+	}
+	q.lanes[lane].ReplaceOrInsert(t)
+}
+
+// Remove takes a ticket out, until its next Refresh.
+func (q *Queue) Remove(key board.Key) {
+	t := q.queued[key]
+	if t == nil {
+		return
+	}
+	delete(q.queued, key)
+	q.later.Delete(t)
+	if lane := q.lanes[laneOf(t)]; lane != nil {
+		if lane.Delete(t); lane.Len() == 0 {
+			delete(q.lanes, laneOf(t))
+		}
+	}
+}
+
+// Advance readies the tickets whose backoff is over. It returns when the next one's will be, or zero.
+func (q *Queue) Advance(now time.Time) time.Time {
+	for t, ok := q.later.Min(); ok; t, ok = q.later.Min() {
+		if t.NotBefore.After(now) {
+			return t.NotBefore
+		}
+		q.later.Delete(t)
+		q.enter(t)
+	}
+	return time.Time{}
+}
+
+// after returns the ticket that follows t in its lane, or nil.
+func (q *Queue) after(t *board.Ticket) (next *board.Ticket) {
+	q.lanes[laneOf(t)].AscendGreaterOrEqual(t, func(u *board.Ticket) bool {
+		if u != t {
+			next = u
+		}
+		return next == nil
+	})
+	return next
+}

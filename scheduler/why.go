@@ -1,0 +1,116 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/board"
+	"muster/ownership"
+	"muster/store"
+)
+
+// Situation is all that bears on why tickets wait, as of one moment.
+type Situation struct {
+	Tickets Tickets
+	Rosters ownership.Rosters
+	Free    map[string]int
+	Paused  bool
+	InTouch bool
+	Now     time.Time
+}
+
+// Survey returns the situation as a host sees it now.
+func Survey(n *cluster.Node, s *store.Store) Situation {
+	return Situation{s, n.View().Rosters, s.FreeSlots(), s.Fleet().Paused, s.Contact().InTouch, time.Now()}
+}
+
+// Wait says why a ticket is not moving, and what would move it.
+type Wait struct{ Reason, Hint string }
+
+// Rank returns a demand's owner, and every worker in rank with why it is passed over.
+func (s Situation) Rank(d ownership.Demand) (string, []ownership.Candidate) {
+	return s.Rosters.Explain(d, func(host string) int { return s.Free[host] })
+}
+
+// Why explains a ticket. It returns the zero Wait for one that is running or finished.
+func (s Situation) Why(t *board.Ticket) Wait {
+	key := t.Key.String()
+	switch {
+	case t.Status.Finished():
+		return Wait{}
+	case t.Status == board.Blocked:
+		return Wait{t.BlockedNote, fmt.Sprintf("muster logs %s, then muster retry %s", key, key)}
+	case t.Fence.Held():
+		return s.whyRunning(t)
+	case t.Run == "":
+		return Wait{"it has no command, so no host will start it", "muster cancel " + key + ", and add it again with --run"}
+	}
+	if unmet := firstUnmet(t, s.Tickets); unmet != 0 {
+		return s.whyBehind(t, unmet)
+	}
+	switch {
+	case s.Paused:
+		return Wait{"the fleet is paused", "muster resume"}
+	case t.NotBefore.After(s.Now):
+		left := max(time.Second, t.NotBefore.Sub(s.Now).Round(time.Second))
+		return Wait{fmt.Sprintf("attempt %d failed (%s); the next is in %v", t.Attempts, t.LastRun().Detail, left), "muster logs " + key}
+	case !s.InTouch:
+		return Wait{"this host cannot reach the ledger, and nothing starts without it", "muster status"}
+	}
+	return s.whyUnplaced(t)
+}
+
+func (s Situation) whyRunning(t *board.Ticket) Wait {
+	name := t.Fence.Host
+	switch h := s.Rosters.Host(name); {
+	case h == nil || !h.In(t.Fence.Boot):
+		return Wait{name + " was lost; the ticket is being released", ""}
+	case h.Challenged():
+		return Wait{fmt.Sprintf("%s is not answering; the ticket is taken over if that lasts %v", name, h.Grace), "muster hosts"}
+	case t.Stop.Asked():
+		return Wait{"its run on " + name + " is being stopped", ""}
+	case !s.InTouch:
+		return Wait{"this host cannot reach the ledger; if " + name + " cannot either, the run is frozen", "muster status"}
+	}
+	return Wait{}
+}
+
+func (s Situation) whyBehind(t *board.Ticket, unmet board.Key) Wait {
+	// A dependency that needs a person matters more than one that only needs time.
+	for _, key := range t.After {
+		switch dependency, err := s.Tickets.Ticket(key); {
+		case err != nil:
+			return Wait{fmt.Sprintf("it comes after %s: %v", key, err), "muster cancel " + t.Key.String()}
+		case dependency.Status == board.Canceled:
+			return Wait{fmt.Sprintf("it comes after %s, which was canceled, so it will never start", key), "muster cancel " + t.Key.String()}
+		case dependency.Status == board.Blocked:
+			return Wait{fmt.Sprintf("it comes after %s, which is blocked", key), "muster why " + key.String()}
+		}
+	}
+	return Wait{fmt.Sprintf("it comes after %s, which is not done yet", unmet), "muster why " + unmet.String()}
+}
+
+func (s Situation) whyUnplaced(t *board.Ticket) Wait {
+	pool := s.Rosters.Pool(t.Needs).Filter(func(name string) bool { return s.Rosters.Host(name).Slots > 0 })
+	switch {
+	case slices.ContainsFunc(pool.Names(), func(name string) bool { return s.Free[name] > 0 }):
+		return Wait{"a slot is free, and it is about to be claimed", ""}
+	case pool.Len() > 0:
+		return Wait{"no host that can take it has a free slot", "muster hosts"}
+	}
+	able := s.Rosters.Raw.Filter(func(name string) bool { return s.Rosters.Host(name).Lacks(t.Needs) == "" })
+	if able.Len() == 0 && len(t.Needs) > 0 {
+		return Wait{"no worker has the label " + strings.Join(t.Needs, " and "), "muster up --label " + strings.Join(t.Needs, " --label ")}
+	}
+	var reasons []string
+	_, ranking := s.Rank(t.Demand())
+	for _, c := range ranking {
+		if able.Has(c.Host) && len(reasons) < 3 {
+			reasons = append(reasons, c.Host+": "+c.Skipped)
+		}
+	}
+	return Wait{"no host can take it now (" + strings.Join(reasons, "; ") + ")", "muster hosts"}
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"muster/internal/api/client"
+)
+
+func completeWith(cmd *cobra.Command, flag string, words ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// completeFrom asks the daemon for completions, and offers none if it is slow or away.
+func (a *app) completeFrom(list func(context.Context, *client.Client) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		c, err := a.connect()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), time.Second)
+		defer cancel()
+		return list(ctx, c), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (a *app) completeKeys() cobra.CompletionFunc {
+	return a.completeFrom(func(ctx context.Context, c *client.Client) (keys []string) {
+		page, _ := c.Tickets(ctx, client.Filter{})
+		for _, t := range page.Tickets {
+			keys = append(keys, cobra.CompletionWithDesc(t.Key, plain(t.Title)))
+		}
+		return keys
+	})
+}
+
+func (a *app) completeHosts() cobra.CompletionFunc {
+	return a.completeFrom(func(ctx context.Context, c *client.Client) (names []string) {
+		hosts, _ := c.Hosts(ctx)
+		for _, h := range hosts {
+			names = append(names, cobra.CompletionWithDesc(h.Name, h.State))
+		}
+		return names
+	})
+}

@@ -1,0 +1,170 @@
+// Command muster runs a host of a fleet, and is the client of any host's API.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"muster/config"
+	"muster/internal/api/client"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/runner/keeper"
+)
+
+// The exit statuses, besides 0.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+	exitNo     = 3
+)
+
+// errNo ends a command that has printed a plain "no".
+var errNo = errors.New("no")
+
+// app is what every command shares.
+type app struct {
+	dataDir string
+	json    bool
+	out     *screen
+	notes   *screen // standard error
+	running bool    // the command line has been accepted
+}
+
+func main() {
+	if len(os.Args) == 2 && os.Args[1] == keeper.Command {
+		os.Exit(keeper.Main())
+	}
+	a := &app{out: newScreen(os.Stdout), notes: newScreen(os.Stderr)}
+	cmd, err := a.root().ExecuteContextC(context.Background())
+	if err != nil && !a.running {
+		a.json = a.json || slices.Contains(os.Args, "--json") // parsing may have stopped before it
+		err = board.Errorf(board.Usage, "%v", err).Try(cmd.CommandPath() + " --help")
+	}
+	a.exit(err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "muster",
+		Short: "Turn a few machines into a fleet that works a ticket queue",
+		Long: `Muster turns a few machines into a fleet that works a ticket queue, and goes on
+when one of them is lost.
+
+Commands find the daemon of the data directory. Set MUSTER_TOKEN to act as someone
+else, and MUSTER_URL to reach a daemon over HTTP.`,
+		Example: `  muster demo
+  muster up
+  muster add "Build" --run 'make test'
+  muster logs T-1 -f`,
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", "", "the host's directory (default: $MUSTER_DATA_DIR, or the platform's usual place)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON: one value, or a line each for a stream")
+	_ = root.MarkPersistentFlagDirname("data-dir")
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, c := range commands {
+			c.GroupID = id
+			root.AddCommand(c)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("tickets", "Tickets:", a.add(), a.importFile(), a.ls(), a.show(), a.why(), a.logs(), a.events(), a.wait(), a.cancel(), a.retry())
+	group("hosts", "Hosts:", a.up(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
+		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.demo())
+	return root
+}
+
+// exit reports how a command ended, and ends the process.
+func (a *app) exit(err error) {
+	status := exitFailed
+	switch {
+	case err == nil:
+		status = 0
+	case errors.Is(err, errNo):
+		status = exitNo
+	default:
+		failure := board.AsError(err)
+		if setting, ok := errors.AsType[*config.Error](err); ok {
+			failure, status = board.Errorf(board.ValidationFailed, "%s", setting.Message).Try(setting.Hint), exitUsage
+		} else if failure.Code == board.Usage {
+			status = exitUsage
+		}
+		a.report(failure)
+	}
+	if err := a.out.Flush(); err != nil && status == 0 {
+		a.notes.line("muster: " + err.Error())
+		status = exitFailed
+	}
+	_ = a.notes.Flush()
+	os.Exit(status)
+}
+
+func (a *app) report(failure *board.Error) {
+	if a.json {
+		printJSON(a.out, wire.Failure{Error: failure})
+		return
+	}
+	if problems := failure.Details.Problems; len(problems) > 1 {
+		a.notes.line(fmt.Sprintf("muster: %d problems", len(problems)))
+		for _, p := range problems {
+			a.notes.line("  " + plain(p.String()))
+		}
+	} else {
+		a.notes.line("muster: " + indent(failure.Message, "  "))
+	}
+	if failure.Hint != "" {
+		a.notes.line("  try: " + plain(failure.Hint))
+	}
+}
+
+func (a *app) connect() (*client.Client, error) {
+	token := os.Getenv("MUSTER_TOKEN")
+	if address := os.Getenv("MUSTER_URL"); address != "" && a.dataDir == "" {
+		return client.Remote(address, token)
+	}
+	dir, err := config.DataDir(a.dataDir)
+	return client.Local(dir, token), err
+}
+
+// calls makes a command's body of a function that talks to the daemon.
+func (a *app) calls(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.running = true
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		c.Stale = func(age time.Duration) {
+			c.Stale = nil
+			a.note(fmt.Sprintf("this host cannot reach the ledger; what it knows is %v old", age))
+		}
+		return run(cmd.Context(), c, args)
+	}
+}
+
+// note tells the person something that is not part of the answer.
+func (a *app) note(text string) {
+	_ = a.out.Flush()
+	a.notes.line(a.notes.paint(faint, plain(text)))
+	_ = a.notes.Flush()
+}
+
+// needs accepts exactly the named arguments.
+func needs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return fmt.Errorf("%s needs a %s", cmd.Name(), names[len(args)])
+		} else if len(args) > len(names) {
+			return fmt.Errorf("%s does not expect %q; text with spaces needs quotes", cmd.Name(), args[len(names)])
+		}
+		return nil
+	}
+}

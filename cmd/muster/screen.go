@@ -1,0 +1,185 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// colour is an ANSI code. All are two digits long, so that a coloured column stays aligned.
+type colour string
+
+const (
+	normal colour = "39"
+	faint  colour = "02"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+// colours are by ticket status and by host state.
+var colours = map[string]colour{
+	"done": green, "in_progress": cyan, "blocked": red, "canceled": faint,
+	"live": green, "suspect": yellow, "held": yellow, "draining": yellow, "expired": red, "left": faint,
+}
+
+// screen is standard output or standard error.
+type screen struct {
+	*bufio.Writer
+	terminal, coloured bool
+}
+
+func newScreen(f *os.File) *screen {
+	terminal := term.IsTerminal(int(f.Fd()))
+	return &screen{bufio.NewWriter(f), terminal, terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// line writes a line. An error waits in the buffer for Flush.
+func (s *screen) line(text string) { _, _ = s.WriteString(text + "\n") }
+
+func (s *screen) paint(c colour, text string) string {
+	if !s.coloured {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+// state paints a status or a state in its own colour. Any other word is padded to match.
+func (s *screen) state(word string) string {
+	if c, ok := colours[word]; ok {
+		return s.paint(c, word)
+	}
+	return s.paint(normal, word)
+}
+
+func (s *screen) table(rows [][]string) {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush()
+	for row := range strings.Lines(text.String()) {
+		s.line(strings.TrimRight(row, " \n"))
+	}
+}
+
+func printJSON[T any](s *screen, value T) {
+	encoder := json.NewEncoder(s)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+}
+
+// answer prints the value of a call: as JSON if that was asked for, and otherwise for a person.
+func answer[T any](a *app, value T, err error, forPerson func()) error {
+	switch {
+	case err != nil:
+	case a.json:
+		printJSON(a.out, value)
+	default:
+		forPerson()
+	}
+	return err
+}
+
+// plain makes text safe for one line of a terminal: it can move no cursor, and hide nothing.
+func plain(text string) string { return escape(text, "") }
+
+// escape spells out each control character that is not in keep.
+func escape(text, keep string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// indent is plain for text of several lines.
+func indent(text, by string) string {
+	return strings.ReplaceAll(escape(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n"), "\n", "\n"+by)
+}
+
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+
+// output writes a run's output. A terminal gets its layout and colours, but takes no other orders from it.
+func (s *screen) output(text string) {
+	if !s.terminal {
+		_, _ = s.WriteString(text)
+		return
+	}
+	const layout = "\n\r\t"
+	at := 0
+	for _, code := range colourCode.FindAllStringIndex(text, -1) {
+		_, _ = s.WriteString(escape(text[at:code[0]], layout) + text[code[0]:code[1]])
+		at = code[1]
+	}
+	_, _ = s.WriteString(escape(text[at:], layout))
+}
+
+// busy shows on a terminal that long work is going on, until the function that it returns is called.
+func (s *screen) busy(doing func() string) (done func()) {
+	if !s.terminal {
+		return func() {}
+	}
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for began := time.Now(); ; {
+			select {
+			case <-stop:
+				_, _ = s.WriteString("\r\x1b[K")
+				_ = s.Flush()
+				return
+			case <-time.After(time.Second):
+				_, _ = fmt.Fprintf(s, "\r\x1b[K%s (%s)", doing(), span(time.Since(began)))
+				_ = s.Flush()
+			}
+		}
+	}()
+	return func() {
+		close(stop)
+		<-stopped
+	}
+}
+
+// span words a duration in its largest unit.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", max(0, int(d.Seconds())))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	}
+	return fmt.Sprintf("%dd", int(d.Hours()/24))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// text returns a field that may be null, made safe.
+func text(field *string) string {
+	if field == nil {
+		return ""
+	}
+	return plain(*field)
+}

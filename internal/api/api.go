@@ -1,0 +1,141 @@
+// Package api serves a host over HTTP: the API that the CLI and scripts use,
+// the metrics, and the little that peers ask of each other.
+package api
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/runner/proctree"
+	"muster/internal/tickets"
+	"muster/ownership"
+	"muster/store"
+)
+
+const (
+	openAPIPath = wire.Prefix + "/openapi.json"
+	maxRequest  = 2 << 20
+	// changeLimit bounds a change to a host or to the fleet.
+	changeLimit = 10 * time.Second
+)
+
+// Server is one host's HTTP interface.
+type Server struct {
+	Settings *config.Settings
+	Node     *cluster.Node
+	Store    *store.Store
+	Tickets  *tickets.Service
+	Metrics  *Metrics
+	Tag      proctree.Tag
+	URL      string
+	Cert     *x509.Certificate // of the API, if it has TLS
+	Ready    func() bool
+
+	peers *http.Client
+}
+
+// Handler serves the API together with what OpenHandler serves.
+func (s *Server) Handler() http.Handler {
+	s.peers = s.peerClient()
+	routes := http.NewServeMux()
+	document := s.routes(routes)
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		fail(w, board.Errorf(board.NoSuchThing, "there is no route %s %.100s", r.Method, r.URL.Path).Try("GET "+openAPIPath))
+	})
+	mux := s.OpenHandler()
+	mux.Handle("/", s.guard(routes))
+	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(document)
+	})
+	return mux
+}
+
+// OpenHandler serves /metrics and /healthz, which need no token and hold no ticket's text.
+func (s *Server) OpenHandler() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.Metrics.handler)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if s.Ready() {
+			_, _ = w.Write([]byte("ok\n"))
+		} else {
+			http.Error(w, "not ready: out of touch with the ledger", http.StatusServiceUnavailable)
+		}
+	})
+	return mux
+}
+
+// Document returns the API's OpenAPI document.
+func Document() *huma.OpenAPI { return new(Server).routes(http.NewServeMux()) }
+
+func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
+	c := huma.DefaultConfig("Muster", "1")
+	c.OpenAPIPath, c.DocsPath, c.SchemasPath, c.CreateHooks = "", "", "", nil
+	c.RejectUnknownQueryParameters = true
+	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "From muster token."}}
+	c.Security = []map[string][]string{{"token": {}}}
+	r := router{s, humago.New(mux, c)}
+	r.ticketRoutes()
+	r.streamRoutes()
+	r.fleetRoutes()
+	return c.OpenAPI
+}
+
+type router struct {
+	*Server
+	api huma.API
+}
+
+// reply is a response with a JSON body.
+type reply[T any] struct {
+	Status int
+	Body   T
+}
+
+func ok[T any](body T) *reply[T] { return &reply[T]{Status: http.StatusOK, Body: body} }
+
+// operation describes a route.
+func operation(method, path, id, summary string) huma.Operation {
+	return huma.Operation{Method: method, Path: wire.Prefix + path, OperationID: id, Summary: summary, MaxBodyBytes: maxRequest}
+}
+
+// route registers a handler for callers who have a right.
+func route[In, Out any](r router, right board.Right, op huma.Operation, handle func(context.Context, cluster.Grant, *In) (*Out, error)) {
+	// As middleware, so that a caller is refused before the body is read.
+	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		if err := r.allow(grantIn(ctx.Context()), right, op.OperationID); err != nil {
+			_, w := humago.Unwrap(ctx)
+			fail(w, err)
+		} else {
+			next(ctx)
+		}
+	}}
+	huma.Register(r.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, grantIn(ctx), in)
+		if err != nil {
+			return nil, refusal{board.AsError(err)}
+		}
+		return out, nil
+	})
+}
+
+func (s *Server) allow(g cluster.Grant, right board.Right, operationID string) error {
+	switch monitor := s.Node.Class == ownership.Monitor; {
+	case right == board.Read:
+	case monitor && operationID != createToken: // signing one writes nothing
+		return board.Errorf(board.Forbidden, "%s is a monitor, which only observes", s.Node.Name).Try("run this on a worker or a developer host")
+	case g.ReadOnly:
+		return board.Errorf(board.Forbidden, "this token is read-only, because a monitor made it").Try("muster token, on a worker")
+	}
+	return g.Actor.May(right)
+}

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/runner/proctree"
+)
+
+type (
+	grantKey  struct{}
+	socketKey struct{} // holds whether the caller on the Unix socket is the operator
+)
+
+func grantIn(ctx context.Context) cluster.Grant {
+	g, _ := ctx.Value(grantKey{}).(cluster.Grant)
+	return g
+}
+
+// ConnContext notes who is on the Unix socket. Only the daemon's user can open
+// it, and that user is the operator, except when it is one of the fleet's runs.
+func (s *Server) ConnContext(ctx context.Context, conn net.Conn) context.Context {
+	socket, ok := conn.(*net.UnixConn)
+	if !ok {
+		return ctx
+	}
+	operator := false
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			pid, err := proctree.Peer(fd)
+			operator = err == nil && !s.Tag.InFleet(pid)
+		})
+	}
+	return context.WithValue(ctx, socketKey{}, operator)
+}
+
+// guard lets a request through only once it is known who is acting.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g, err := s.identify(r)
+		if err != nil {
+			fail(w, err)
+			return
+		}
+		if contact := s.Store.Contact(); !contact.InTouch && !contact.Last.IsZero() {
+			w.Header().Set(wire.StaleHeader, strconv.Itoa(int(time.Since(contact.Last.Round(0)).Seconds())))
+		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		r.Header.Set("Content-Type", "application/json") // whatever curl -d calls it
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), grantKey{}, g)))
+	})
+}
+
+func (s *Server) identify(r *http.Request) (cluster.Grant, error) {
+	operator, onSocket := r.Context().Value(socketKey{}).(bool)
+	if !onSocket {
+		if err := s.checkSite(r); err != nil {
+			return cluster.Grant{}, err
+		}
+	}
+	switch scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); {
+	case strings.EqualFold(scheme, "Bearer"):
+		token = strings.TrimSpace(token)
+		g, err := s.Node.Verify(token)
+		if err != nil && s.Store.CatchUp(r.Context()) { // another host may have made it a moment ago
+			return s.Node.Verify(token)
+		}
+		return g, err
+	case operator:
+		return cluster.Grant{Actor: board.Operator}, nil
+	case onSocket:
+		return cluster.Grant{}, board.Errorf(board.Unauthenticated, "a run must use its own token").Try("leave MUSTER_TOKEN as the run was given it")
+	}
+	return cluster.Grant{}, board.Errorf(board.Unauthenticated, "the request has no API token").Try(`send the header "Authorization: Bearer $(muster token)"`)
+}
+
+// checkSite keeps web pages out: those of other origins, and those whose name has been pointed at this address.
+func (s *Server) checkSite(r *http.Request) error {
+	name := (&url.URL{Host: r.Host}).Hostname()
+	if !config.Loopback(net.JoinHostPort(name, "0")) && (s.Cert == nil || s.Cert.VerifyHostname(name) != nil) {
+		return board.Errorf(board.Forbidden, "this API does not answer to the host name %.100q", name).Try("use " + s.URL)
+	}
+	scheme, _, _ := strings.Cut(s.URL, "://")
+	if origin := r.Header.Get("Origin"); origin != "" && origin != scheme+"://"+r.Host {
+		return board.Errorf(board.Forbidden, "requests from the origin %.100q are not allowed", origin).Try("call the API from a script, not from another site's page")
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+// Package client calls a daemon's HTTP API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"muster/internal/api/wire"
+	"muster/internal/board"
+)
+
+// Client is a connection to one daemon, as one actor.
+type Client struct {
+	// Stale, if set, is told the age of an answer from a host that is out of touch with the ledger.
+	Stale func(age time.Duration)
+
+	http  *http.Client
+	base  string
+	token string
+	where string // for errors
+}
+
+// Local returns a client of the daemon in a data directory. With no token it acts as the operator.
+func Local(dataDir, token string) *Client {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return dialSocket(ctx, filepath.Join(dataDir, wire.Socket))
+	}
+	return &Client{
+		http: &http.Client{Transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 64}},
+		base: "http://localhost", token: token, where: "in " + dataDir,
+	}
+}
+
+// dialSocket reaches a socket through a short link where its path is longer than an address can be.
+func dialSocket(ctx context.Context, path string) (net.Conn, error) {
+	if len(path) >= len(syscall.RawSockaddrUnix{}.Path) {
+		short, err := os.MkdirTemp("/tmp", "muster-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(short)
+		link := filepath.Join(short, "s")
+		if err := os.Symlink(path, link); err != nil {
+			return nil, err
+		}
+		path = link
+	}
+	return new(net.Dialer).DialContext(ctx, "unix", path)
+}
+
+// Remote returns a client of the daemon at a URL.
+func Remote(address, token string) (*Client, error) {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, board.Errorf(board.Usage, "MUSTER_URL: %.100q is not an http or https URL", address).Try("MUSTER_URL=http://127.0.0.1:7480")
+	}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 64,
+	}
+	return &Client{http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token, where: "at " + address}, nil
+}
+
+// Close drops the client's idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+wire.Prefix+path, body)
+	if err != nil {
+		return nil, err
+	}
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.unreachable(errors.Unwrap(err))
+	}
+	if seconds, err := strconv.Atoi(response.Header.Get(wire.StaleHeader)); err == nil && c.Stale != nil && response.StatusCode < 300 {
+		c.Stale(time.Duration(seconds) * time.Second)
+	}
+	if response.StatusCode < 300 {
+		return response, nil
+	}
+	defer response.Body.Close()
+	var failure wire.Failure
+	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
+		return nil, board.Errorf(board.Unreachable, "the server %s answered %s, and does not seem to be Muster", c.where, response.Status).Try("check MUSTER_URL")
+	}
+	return nil, failure.Error
+}
+
+func (c *Client) unreachable(err error) error {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		return board.Errorf(board.Unreachable, "no daemon is running %s", c.where).Try("muster up, or name another with --data-dir")
+	case errors.Is(err, context.DeadlineExceeded):
+		return board.Errorf(board.Unreachable, "the daemon %s did not answer in time", c.where).Try("check that it is not stopped or stuck, or ask another host")
+	}
+	return board.Errorf(board.Unreachable, "no answer from the daemon %s: %v", c.where, err).Try("muster status")
+}
+
+// call makes a request whose answer is one JSON value.
+func call[Out any](ctx context.Context, c *Client, method, path string, body io.Reader) (out Out, status int, err error) {
+	response, err := c.do(ctx, method, path, body)
+	if err != nil {
+		return out, 0, err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	if err == nil {
+		err = json.Unmarshal(data, &out)
+	}
+	if err != nil {
+		return out, 0, c.unreachable(err)
+	}
+	return out, response.StatusCode, nil
+}
+
+// Limits on calls that should not take long, so that a frozen daemon does not hang a script.
+const (
+	readLimit   = 30 * time.Second
+	changeLimit = 90 * time.Second
+)
+
+func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
+	ctx, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	out, _, err := call[Out](ctx, c, http.MethodGet, path, nil)
+	return out, err
+}
+
+func send[Out any](ctx context.Context, c *Client, method, path string, body io.Reader) (Out, error) {
+	ctx, cancel := context.WithTimeout(ctx, changeLimit)
+	defer cancel()
+	out, _, err := call[Out](ctx, c, method, path, body)
+	return out, err
+}
+
+func encode[In board.Draft | wire.WaitRequest | wire.InvitationRequest | wire.TokenRequest](in In) io.Reader {
+	data, _ := json.Marshal(in) //nolint:errchkjson // these hold only text
+	return bytes.NewReader(data)
+}
+
+// each visits the lines of a streamed answer.
+func each[T any](ctx context.Context, c *Client, path string, visit func(T) error) error {
+	response, err := c.do(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	for decoder := json.NewDecoder(response.Body); ; {
+		var value T
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return c.unreachable(err)
+		}
+		if err := visit(value); err != nil {
+			return err
+		}
+	}
+}

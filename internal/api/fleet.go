@@ -1,0 +1,167 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/health"
+	"muster/internal/ledger"
+	"muster/ownership"
+)
+
+const (
+	createToken = "createToken"
+	// removalWait covers the expiry of a host that is down, and a change of voters.
+	removalWait = time.Minute
+)
+
+type hostPath struct {
+	Name string `path:"name"`
+}
+
+func (r router) fleetRoutes() {
+	route(r, board.Read, operation(http.MethodGet, "/status", "getStatus", "Get the fleet at a glance"),
+		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Status], error) { return r.status(), nil })
+	route(r, board.Read, operation(http.MethodGet, "/hosts", "listHosts", "List the hosts"),
+		func(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Host], error) {
+			return ok(r.presentHosts(r.Node.View())), nil
+		})
+	route(r, board.Read, operation(http.MethodGet, "/owner", "rankHosts", "Rank the workers for any key"), r.owner)
+	route(r, board.Operate, operation(http.MethodPost, "/hosts/{name}/drain", "drainHost", "Stop a worker from taking tickets"), r.drain(true))
+	route(r, board.Operate, operation(http.MethodPost, "/hosts/{name}/undrain", "undrainHost", "Let a worker take tickets again"), r.drain(false))
+	route(r, board.Operate, operation(http.MethodDelete, "/hosts/{name}", "removeHost", "Remove a host for good"), r.remove)
+	route(r, board.Operate, operation(http.MethodPost, "/pause", "pauseFleet", "Stop every host from starting tickets"), r.pause(true))
+	route(r, board.Operate, operation(http.MethodPost, "/resume", "resumeFleet", "Let tickets start again"), r.pause(false))
+	route(r, board.Operate, operation(http.MethodPost, "/invitations", "inviteHost", "Make a single-use join token"), r.invite)
+	route(r, board.Operate, operation(http.MethodPost, "/tokens", createToken, "Make an API token"), r.token)
+	route(r, board.Operate, operation(http.MethodDelete, "/tokens", "revokeTokens", "Revoke every API token"),
+		func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
+			err := change(ctx, func(ctx context.Context) error { return r.Node.RevokeTokens(ctx, g.Actor) })
+			return r.status(), err
+		})
+}
+
+func change(ctx context.Context, commit func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, changeLimit)
+	defer cancel()
+	return commit(ctx)
+}
+
+func (s *Server) status() *reply[wire.Status] {
+	f := health.Gather(s.Node, s.Store)
+	out := wire.Status{
+		Fleet: s.Node.Fleet(), Host: s.Node.Name, Class: string(s.Node.Class), URL: s.URL, Ready: s.Ready(), Paused: f.Paused,
+		Ledger: wire.Ledger{InTouch: f.Contact.InTouch, Synced: f.Contact.Last, Revision: int64(s.Store.Revision())},
+		Hosts:  s.presentHosts(f.Fleet), Rosters: map[string][]string{}, Outage: f.Fleet.Outage,
+		Tickets: map[board.Status]int{}, Notices: f.Notices(),
+	}
+	out.Ledger.Voters, out.Ledger.Survives = f.Voters()
+	for name, roster := range rostersOf(f.Fleet) {
+		out.Rosters[name] = append([]string{}, roster.Names()...)
+	}
+	counts := s.Store.Counts()
+	for _, status := range board.Statuses {
+		out.Tickets[status] = counts[status]
+	}
+	return ok(out)
+}
+
+func rostersOf(v cluster.View) map[string]ownership.Roster {
+	return map[string]ownership.Roster{"raw": v.Raw, "dispatch": v.Dispatch, "recovery": v.Recovery}
+}
+
+type ownerInput struct {
+	Key string `query:"key" required:"true" maxLength:"1024" doc:"A ticket's key, or any text."`
+}
+
+func (s *Server) owner(_ context.Context, _ cluster.Grant, in *ownerInput) (*reply[wire.Owner], error) {
+	demand, runningOn := ownership.Demand{Key: in.Key}, ""
+	if key, err := board.ParseKey(in.Key); err == nil {
+		demand.Key = key.String()
+		if t, err := s.Store.Ticket(key); err == nil {
+			demand, runningOn = t.Demand(), t.Fence.Host
+		}
+	}
+	return ok(presentOwner(demand, runningOn, s.survey())), nil
+}
+
+func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *hostPath) (*reply[wire.Host], error) {
+	return func(ctx context.Context, g cluster.Grant, in *hostPath) (*reply[wire.Host], error) {
+		if err := change(ctx, func(ctx context.Context) error { return s.Node.Drain(ctx, g.Actor, in.Name, draining) }); err != nil {
+			return nil, err
+		}
+		return ok(s.presentHost(s.Store.Host(in.Name), s.Node.View())), nil
+	}
+}
+
+func (s *Server) pause(paused bool) func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Status], error) {
+	return func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
+		err := change(ctx, func(ctx context.Context) error { return s.Node.Pause(ctx, g.Actor, paused) })
+		return s.status(), err
+	}
+}
+
+func (s *Server) remove(ctx context.Context, g cluster.Grant, in *hostPath) (*reply[wire.Host], error) {
+	err := change(ctx, func(ctx context.Context) error { return s.Node.Remove(ctx, g.Actor, in.Name) })
+	if err == nil {
+		s.await(ctx, removalWait, func() bool { return !s.Store.Host(in.Name).Removing })
+	}
+	// A host that removes itself may be shut out before it hears the outcome.
+	shutOut := in.Name == s.Node.Name && errors.Is(context.Cause(ctx), ledger.ErrDenied)
+	if err != nil && !shutOut {
+		return nil, err
+	}
+	h := *s.Store.Host(in.Name)
+	if shutOut {
+		h.Phase = ownership.Removed
+	}
+	return ok(s.presentHost(&h, s.Node.View())), nil
+}
+
+func (s *Server) invite(ctx context.Context, g cluster.Grant, in *struct{ Body wire.InvitationRequest }) (*reply[wire.Invitation], error) {
+	class := cmp.Or(ownership.Class(strings.ToLower(in.Body.Class)), ownership.Worker)
+	if !ownership.Worker.Covers(class) {
+		return nil, invalid("class", fmt.Sprintf("%.40q is not worker, developer or monitor", in.Body.Class), "muster invite --help")
+	}
+	ttl, err := duration("ttl", in.Body.TTL, time.Hour)
+	if err != nil {
+		return nil, err
+	}
+	out := wire.Invitation{Class: string(class), Expires: time.Now().Add(ttl)}
+	err = change(ctx, func(ctx context.Context) error {
+		v, err := s.Node.Invite(ctx, g.Actor, class, out.Expires)
+		out.Token, out.Addresses = v.Token(), v.Addresses
+		return err
+	})
+	return ok(out), err
+}
+
+func (s *Server) token(_ context.Context, _ cluster.Grant, in *struct{ Body wire.TokenRequest }) (*reply[wire.Token], error) {
+	g, name := cluster.Grant{Actor: board.Operator}, cmp.Or(in.Body.Person, in.Body.Agent)
+	switch _, err := config.HostName(name); {
+	case in.Body.Person != "" && in.Body.Agent != "":
+		return nil, invalid("agent", "a token is a person's or an agent's, not both", "muster token --help")
+	case name != "" && err != nil:
+		return nil, invalid("name", fmt.Sprintf("%.70q %v", name, err), "muster token --person ada")
+	case in.Body.Person != "":
+		g.Actor = board.PersonActor(name)
+	case in.Body.Agent != "":
+		g.Actor = board.AgentActor(name)
+	}
+	ttl, err := duration("ttl", in.Body.TTL, 0)
+	if err != nil {
+		return nil, err
+	} else if ttl > 0 {
+		g.Expires = time.Now().Add(ttl)
+	}
+	return ok(wire.Token{Token: s.Node.Sign(g), Actor: string(g.Actor), ReadOnly: s.Node.Class == ownership.Monitor, Expires: g.Expires}), nil
+}

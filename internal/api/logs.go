@@ -1,0 +1,118 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"muster/cluster"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/runner"
+	"muster/ownership"
+)
+
+// logPoll is how often a followed log is read again.
+const logPoll = 50 * time.Millisecond
+
+type logsInput struct {
+	TicketPath
+	Follow bool `query:"follow" doc:"Go on, across retries and failover, until the ticket is finished or blocked."`
+}
+
+func (s *Server) logs(ctx context.Context, g cluster.Grant, in *logsInput) (*huma.StreamResponse, error) {
+	s.Store.CatchUp(ctx)
+	t, err := s.find(ctx, in.Key)
+	if err != nil {
+		return nil, err
+	}
+	if g.Ticket != 0 && g.Ticket != t.Key {
+		return nil, board.Errorf(board.Forbidden, "a run may read only its own ticket's output").Try("muster logs " + g.Ticket.String())
+	}
+	return stream(func(out lines[wire.Output]) error {
+		return (&logReader{Server: s, out: out, follow: in.Follow}).read(ctx, t.Key)
+	}), nil
+}
+
+// logReader reads a ticket's runs one after another, each from the host that ran it.
+type logReader struct {
+	*Server
+	out    lines[wire.Output]
+	follow bool
+
+	finished, begun ownership.Generation
+	offset          int64
+}
+
+func (l *logReader) read(ctx context.Context, key board.Key) error {
+	for {
+		t, err := l.Store.Ticket(key)
+		if err != nil {
+			return err
+		}
+		idle := true
+		if i := slices.IndexFunc(t.Runs, func(r board.Run) bool { return r.Generation > l.finished }); i >= 0 {
+			if idle, err = l.step(ctx, t, t.Runs[i]); err != nil {
+				return err
+			}
+		} else if !l.follow || t.Status.Finished() || t.Status == board.Blocked {
+			return nil
+		}
+		if err := l.out.flush(); err != nil {
+			return err
+		}
+		if idle {
+			select {
+			case <-time.After(logPoll):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+}
+
+// step sends the next piece of a run, and reports whether there is none yet.
+func (l *logReader) step(ctx context.Context, t *board.Ticket, run board.Run) (idle bool, err error) {
+	piece := wire.Output{Generation: int(run.Generation), Host: run.Host}
+	if l.begun != run.Generation {
+		l.begun, l.offset, piece.Note = run.Generation, 0, "started"
+		return false, l.out.send(piece)
+	}
+	ended := run.Outcome != ""
+	data, err := l.readLog(ctx, run.Host, runner.RunName(t, run.Generation), l.offset)
+	if whole := wholeRunes(data); len(whole) > 0 || !ended {
+		data = whole
+	}
+	switch {
+	case len(data) > 0:
+		l.offset, piece.Text = l.offset+int64(len(data)), string(data)
+		return false, l.out.send(piece)
+	case !ended && l.follow:
+		return true, nil
+	case ended:
+		piece.Note = fmt.Sprintf("%s: %s", run.Outcome, run.Detail)
+	default:
+		piece.Note = "still running"
+	}
+	if l.finished = run.Generation; err != nil {
+		piece.Note += fmt.Sprintf(" (any further output is on %s, which cannot be reached)", run.Host)
+	}
+	return false, l.out.send(piece)
+}
+
+// wholeRunes leaves a character that is cut in two for the next read.
+func wholeRunes(data []byte) []byte {
+	for i := len(data) - 1; i >= max(0, len(data)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(data[i]) {
+			if !utf8.FullRune(data[i:]) {
+				return data[:i]
+			}
+			break
+		}
+	}
+	return data
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"muster/cluster"
+	"muster/internal/board"
+	"muster/internal/health"
+	"muster/internal/tickets"
+	"muster/ownership"
+	"muster/store"
+)
+
+// Metrics counts what a host does, and reads its state at each scrape.
+type Metrics struct {
+	handler              http.Handler
+	claims, checks, runs *prometheus.CounterVec
+	takeovers            prometheus.Counter
+}
+
+// NewMetrics returns a host's metrics, with every count present at zero.
+func NewMetrics(n *cluster.Node, s *store.Store) *Metrics {
+	registry := prometheus.NewRegistry() // not the default one, which etcd fills
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{n, s})
+	return &Metrics{
+		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
+		claims: counter(registry, "muster_claims_total", "Claims that this host has tried.",
+			"result", tickets.Won, tickets.Lost, tickets.Failed),
+		checks: counter(registry, "muster_fence_checks_total", "Verdicts on the fences of this host's runs.",
+			"verdict", ownership.Held, ownership.Superseded, ownership.ForeignOwner, ownership.Unverifiable),
+		runs: counter(registry, "muster_runs_total", "Runs that have ended on this host.",
+			"outcome", board.Succeeded, board.Failed, board.Stopped, board.Faulted, board.Lost),
+		takeovers: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+			Name: "muster_takeovers_total", Help: "Tickets that this host has freed from a lost one.",
+		}),
+	}
+}
+
+func counter[T ~string](registry *prometheus.Registry, name, help, label string, values ...T) *prometheus.CounterVec {
+	c := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	for _, value := range values {
+		c.WithLabelValues(string(value))
+	}
+	return c
+}
+
+// Claimed counts a claim.
+func (m *Metrics) Claimed(r tickets.ClaimResult) { m.claims.WithLabelValues(string(r)).Inc() }
+
+// Checked counts a verdict.
+func (m *Metrics) Checked(v ownership.Verdict) { m.checks.WithLabelValues(string(v)).Inc() }
+
+// Ended counts a run.
+func (m *Metrics) Ended(r board.Result) { m.runs.WithLabelValues(string(r.Outcome)).Inc() }
+
+// TookOver counts a takeover.
+func (m *Metrics) TookOver() { m.takeovers.Inc() }
+
+// gauges reads a host's state.
+type gauges struct {
+	node  *cluster.Node
+	store *store.Store
+}
+
+func (gauges) Describe(chan<- *prometheus.Desc) {} // which leaves it to Collect
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(name, help string, value float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+	}
+	flag := func(set bool) float64 { return map[bool]float64{true: 1}[set] }
+	f := health.Gather(g.node, g.store)
+	for name, roster := range rostersOf(f.Fleet) {
+		labels := prometheus.Labels{"roster": name}
+		gauge("muster_roster_hosts", "Workers in each roster, as this host sees it.", float64(roster.Len()), labels)
+		gauge("muster_owned_tickets", "Open tickets for which this host ranks first in each roster.", float64(g.node.Owned(roster)), labels)
+	}
+	counts := g.store.Counts()
+	for _, status := range board.Statuses {
+		gauge("muster_tickets", "Tickets in the fleet.", float64(counts[status]), prometheus.Labels{"status": string(status)})
+	}
+	slots, sidelined, held := 0, false, false
+	if self := f.Fleet.Host(f.Self); self != nil {
+		slots, sidelined, held = self.Slots, self.Sidelined != "", self.Held()
+	}
+	voters, spare := f.Voters()
+	gauge("muster_slots", "Slots on this host.", float64(slots), nil)
+	gauge("muster_running_tickets", "Tickets whose fence this host holds.", float64(len(g.store.Running(f.Self))), nil)
+	gauge("muster_held", "1 while this host serves a restore hold.", flag(held), nil)
+	gauge("muster_sidelined", "1 while a fault keeps this host from work.", flag(sidelined), nil)
+	gauge("muster_paused", "1 while the fleet is paused.", flag(f.Paused), nil)
+	gauge("muster_gossip_outage", "1 while this host hears none of the other workers.", flag(f.Fleet.Outage), nil)
+	gauge("muster_ledger_in_touch", "1 while this host can reach the ledger.", flag(f.Contact.InTouch), nil)
+	gauge("muster_ledger_revision", "The last commit in this host's replica.", float64(g.store.Revision()), nil)
+	gauge("muster_ledger_voters", "Voters in the ledger.", float64(len(voters)), nil)
+	gauge("muster_ledger_spare_voters", "How many more voters the ledger can lose.", float64(spare), nil)
+	gauge("muster_standoffs", "Results here that have waited 45 minutes for a fence check.", float64(len(f.Standoffs())), nil)
+	gauge("muster_quarantined_records", "Records of the ledger that this host cannot read.", float64(len(f.Quarantined)), nil)
+}

@@ -1,0 +1,124 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/ownership"
+	"muster/scheduler"
+	"muster/store"
+)
+
+func orNull[T ~string](s T) *string {
+	if s == "" {
+		return nil
+	}
+	return new(string(s))
+}
+
+func (s *Server) survey() scheduler.Situation { return scheduler.Survey(s.Node, s.Store) }
+
+func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
+	out := wire.Ticket{
+		Key: t.Key.String(), Title: t.Title, Status: t.Status, Kind: string(t.Kind), Role: string(t.Kind), Mode: string(t.Mode),
+		Round: int(t.Round), Priority: string(t.Priority), Holder: orNull(t.Holder), Host: orNull(t.Fence.Host),
+		Generation: int(t.Fence.Generation), Attempts: t.Attempts, Takeovers: t.Takeovers,
+		BlockedReason: orNull(t.BlockedReason), Waiting: orNull(now.Why(t).Reason),
+		ID: t.ID, Author: string(t.Author), Created: t.Created, Updated: t.Updated,
+		Run: t.Run, Body: t.Body, Accept: t.Accept, Needs: t.Needs, Timeout: t.Timeout.String(), Dir: t.Dir,
+		Env: slices.Sorted(maps.Keys(t.Env)), Runs: t.Runs, Reports: t.Reports,
+	}
+	for _, key := range t.After {
+		out.After = append(out.After, key.String())
+	}
+	return out
+}
+
+// presentEvent shows an event about a range of tickets as about the one asked for, if there is one.
+func presentEvent(e store.Event, about board.Key) wire.Event {
+	out := wire.Event{
+		Revision: int64(e.Revision), Time: e.Time, Name: string(e.Name), Actor: string(e.Actor),
+		Host: e.Host, Generation: int(e.Generation), Message: e.Message,
+	}
+	if e.Ticket != 0 {
+		out.Ticket = max(e.Ticket, about).String()
+	}
+	return out
+}
+
+// presentOwner ranks the workers for a demand. A ticket that runs is owned by its host, whose slot it fills.
+func presentOwner(d ownership.Demand, runningOn string, now scheduler.Situation) wire.Owner {
+	owner, ranking := now.Rank(d)
+	if runningOn != "" {
+		owner = runningOn
+	}
+	out := wire.Owner{Key: d.Key, Owner: orNull(owner), Ranking: []wire.Candidate{}}
+	above := runningOn != ""
+	for _, c := range ranking {
+		if c.Host == runningOn {
+			above, c.Skipped = false, ""
+		} else if above && c.Skipped == "" {
+			c.Skipped = "it is running on " + runningOn
+		}
+		out.Ranking = append(out.Ranking, wire.Candidate{Host: c.Host, Skipped: orNull(c.Skipped)})
+	}
+	return out
+}
+
+func (s *Server) presentHosts(v cluster.View) []wire.Host {
+	hosts := []wire.Host{}
+	for _, h := range v.Hosts {
+		if h.Phase != ownership.Removed {
+			hosts = append(hosts, s.presentHost(h, v))
+		}
+	}
+	return hosts
+}
+
+func (s *Server) presentHost(h *ownership.Host, v cluster.View) wire.Host {
+	out := wire.Host{
+		Name: h.Name, Class: string(h.Class), Voter: h.Seat == ownership.Voter, Slots: h.Slots,
+		Running: len(s.Store.Running(h.Name)), Labels: append([]string{}, h.Labels...), Address: h.Addr,
+	}
+	sight := v.Sights[h.Name]
+	if h.Name == s.Node.Name {
+		sight = ownership.Alive
+	}
+	out.State, out.Detail = stateOf(h, sight, s.Store.Contact().InTouch)
+	return out
+}
+
+func stateOf(h *ownership.Host, sight ownership.Sight, inTouch bool) (state, detail string) {
+	switch {
+	case h.Phase == ownership.Removed:
+		return "left", "removed"
+	case h.Phase == ownership.Stopped, sight == ownership.Gone && !inTouch, sight == ownership.Gone && h.Class != ownership.Worker:
+		return "left", "stopped cleanly"
+	case h.Phase == ownership.Expired:
+		return "expired", "left a challenge unanswered"
+	case h.Challenged():
+		return "suspect", "has been challenged"
+	case h.Class == ownership.Worker && h.Phase == ownership.Enrolled:
+		return "suspect", "has joined, but not started"
+	case sight == ownership.Stalled && inTouch:
+		return "suspect", "its heartbeat has stalled"
+	case sight != ownership.Alive && sight != ownership.Stalled && (h.Answers == 0 || !inTouch):
+		return "suspect", "gossip does not hear it"
+	case h.Removing, h.Phase == ownership.Stopping:
+		return "draining", h.Withdrawn()
+	case h.Draining:
+		return "draining", ""
+	case h.Sidelined != "":
+		return "held", h.Withdrawn()
+	case h.Held():
+		return "held", fmt.Sprintf("back from the dead; %v to go", max(0, time.Until(h.HeldUntil)).Round(time.Second))
+	case sight != ownership.Alive && inTouch:
+		return "live", "answers through the ledger, but gossip does not hear it"
+	}
+	return "live", ""
+}

@@ -1,0 +1,109 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"muster/cluster"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/ledger"
+)
+
+const linesType = "application/x-ndjson"
+
+func (r router) streamRoutes() {
+	route(r, board.Read, ofLines[wire.Event](r, operation(http.MethodGet, "/events", "listEvents", "Stream events, oldest first")), r.events)
+	route(r, board.Read, ofLines[wire.Output](r, operation(http.MethodGet, "/tickets/{key}/logs", "readLogs", "Stream the output of a ticket's runs")), r.logs)
+}
+
+// ofLines documents an operation's response as one JSON value to a line.
+func ofLines[T any](r router, op huma.Operation) huma.Operation {
+	schema := r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {Description: "One value a line", Content: map[string]*huma.MediaType{linesType: {Schema: schema}}}}
+	return op
+}
+
+// lines is a response being streamed.
+type lines[T any] struct {
+	buffer  *bufio.Writer
+	encoder *json.Encoder
+	control *http.ResponseController
+}
+
+func (l lines[T]) send(value T) error { return l.encoder.Encode(value) }
+
+func (l lines[T]) flush() error {
+	if err := l.buffer.Flush(); err != nil {
+		return err
+	}
+	return l.control.Flush()
+}
+
+func stream[T any](produce func(lines[T]) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		_, w := humago.Unwrap(ctx)
+		w.Header().Set("Content-Type", linesType)
+		buffer := bufio.NewWriterSize(w, 32<<10)
+		l := lines[T]{buffer, json.NewEncoder(buffer), http.NewResponseController(w)}
+		if produce(l) != nil || l.flush() != nil {
+			panic(http.ErrAbortHandler) // so that a stream cut short never looks whole
+		}
+	}}
+}
+
+type eventsInput struct {
+	Ticket string `query:"ticket" doc:"Only this ticket's."`
+	After  int64  `query:"after" minimum:"0" doc:"Only those after this revision."`
+	Follow bool   `query:"follow" doc:"Go on as more happen."`
+}
+
+func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (*huma.StreamResponse, error) {
+	var about board.Key
+	if in.Ticket != "" {
+		t, err := s.find(ctx, in.Ticket)
+		if err != nil {
+			return nil, err
+		}
+		about = t.Key
+	}
+	return stream(func(out lines[wire.Event]) (err error) {
+		for after := ledger.Revision(in.After); ; {
+			changed := s.Store.Changed()
+			if after, err = s.eachEvent(after, about, out.send); err != nil || !in.Follow {
+				return err
+			}
+			if err := out.flush(); err != nil {
+				return err
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}), nil
+}
+
+// eachEvent visits the events so far that come after a revision, and returns the revision to go on from.
+func (s *Server) eachEvent(after ledger.Revision, about board.Key, visit func(wire.Event) error) (ledger.Revision, error) {
+	for end := s.Store.Revision(); after < end; {
+		events, next, err := s.Store.Events(after, about)
+		if err != nil || next == after {
+			return after, err
+		}
+		for _, e := range events {
+			if err := visit(presentEvent(e, about)); err != nil {
+				return after, err
+			}
+		}
+		after = next
+	}
+	return after, nil
+}

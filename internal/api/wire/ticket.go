@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"time"
+
+	"muster/internal/board"
+)
+
+// Ticket is a piece of work. A field that does not apply is null.
+type Ticket struct {
+	Key           string       `json:"key"`
+	Title         string       `json:"title"`
+	Status        board.Status `json:"status" enum:"backlog,todo,in_progress,awaiting,in_review,blocked,done,canceled"`
+	Kind          string       `json:"kind"`
+	Role          string       `json:"role"`
+	Mode          string       `json:"mode"`
+	Round         int          `json:"round"`
+	Priority      string       `json:"priority"`
+	Assignee      *string      `json:"assignee"`
+	Holder        *string      `json:"holder" doc:"The actor with the claim."`
+	Host          *string      `json:"host" doc:"Where it is running."`
+	Generation    int          `json:"generation"`
+	Attempts      int          `json:"attempts" doc:"Failed attempts since it was filed or retried."`
+	Takeovers     int          `json:"takeovers"`
+	ReviewOf      *string      `json:"review_of"`
+	BlockedReason *string      `json:"blocked_reason"`
+	Waiting       *string      `json:"waiting" doc:"Why it is not moving."`
+
+	ID      string    `json:"id"`
+	Author  string    `json:"author"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+	Run     string    `json:"run,omitempty"`
+	Body    string    `json:"body,omitempty"`
+	Accept  []string  `json:"accept,omitempty"`
+	Needs   []string  `json:"needs,omitempty"`
+	After   []string  `json:"after,omitempty"`
+	Timeout string    `json:"timeout"`
+	Dir     string    `json:"dir,omitempty"`
+	Env     []string  `json:"env,omitempty" doc:"The names of its variables. Their values are never shown."`
+
+	Runs    []board.Run    `json:"runs,omitempty" doc:"Its latest runs, oldest first."`
+	Reports []board.Report `json:"reports,omitempty"`
+	History []Event        `json:"history,omitempty" doc:"Only where one ticket is asked for."`
+}
+
+// Page is part of a list of tickets.
+type Page struct {
+	Tickets []Ticket `json:"tickets"`
+	Next    string   `json:"next,omitempty" doc:"Pass it as after, for the next page."`
+}
+
+// Why explains where a ticket stands.
+type Why struct {
+	Status  board.Status `json:"status"`
+	Host    *string      `json:"host"`
+	Waiting *string      `json:"waiting"`
+	Hint    *string      `json:"hint"`
+	Owner
+}
+
+// Imported says what an import did.
+type Imported struct {
+	Imported int    `json:"imported"`
+	Skipped  int    `json:"skipped" doc:"Rows whose idempotency keys had filed tickets before."`
+	First    string `json:"first,omitempty"`
+	Last     string `json:"last,omitempty"`
+}
+
+// WaitRequest names the tickets to wait for.
+type WaitRequest struct {
+	Keys    []string `json:"keys,omitempty" maxItems:"100000"`
+	All     bool     `json:"all,omitempty" doc:"Every open ticket, and any filed meanwhile."`
+	Timeout string   `json:"timeout,omitempty" doc:"Such as 10m. By default there is none."`
+}
+
+// The ways that a wait ends.
+const (
+	WaitDone     = "done"
+	WaitStopped  = "stopped"
+	WaitTimedOut = "timeout"
+)
+
+// Waited is how a wait ended.
+type Waited struct {
+	Result  string   `json:"result" enum:"done,stopped,timeout"`
+	Done    int      `json:"done"`
+	NotDone int      `json:"not_done"`
+	Tickets []Ticket `json:"tickets" doc:"The first 100 that are not done."`
+}
+
+// Event is one line of the fleet's history.
+type Event struct {
+	Revision   int64     `json:"revision" doc:"The commit that it came with. It is the same on every host."`
+	Time       time.Time `json:"time"`
+	Name       string    `json:"name"`
+	Actor      string    `json:"actor"`
+	Ticket     string    `json:"ticket,omitempty"`
+	Host       string    `json:"host,omitempty"`
+	Generation int       `json:"generation,omitempty"`
+	Message    string    `json:"message"`
+}
+
+// Output is a piece of a run's log, or a note from Muster about that run.
+type Output struct {
+	Generation int    `json:"generation"`
+	Host       string `json:"host"`
+	Text       string `json:"text,omitempty"`
+	Note       string `json:"note,omitempty"`
+}

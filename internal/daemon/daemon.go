@@ -1,0 +1,200 @@
+// Package daemon wires a host together, and starts and stops it in the right order.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/api"
+	"muster/internal/board"
+	"muster/internal/health"
+	"muster/internal/ledger"
+	"muster/internal/runner/proctree"
+	"muster/internal/tickets"
+	"muster/ownership"
+	"muster/recovery"
+	"muster/store"
+)
+
+const storeFile = "muster.db"
+
+// Options say which host to run.
+type Options struct {
+	Settings *config.Settings
+	Join     string // an invitation, or ""
+	Log      *slog.Logger
+	// Fatal reports a failure that cannot be unwound, and ends the process.
+	Fatal func(error)
+}
+
+type daemon struct {
+	Options
+	store   *store.Store
+	node    *cluster.Node
+	council *cluster.Council
+	lease   *recovery.Lease
+
+	trouble  context.Context // ends, with its cause, when a part of the daemon cannot go on
+	fail     context.CancelCauseFunc
+	wasReady atomic.Bool
+}
+
+// Run runs a host until ctx ends, and then hands its work over. It changes the working directory.
+func Run(ctx context.Context, o Options) error {
+	d := &daemon{Options: o}
+	d.trouble, d.fail = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer d.fail(nil)
+	return d.explain(d.open(ctx))
+}
+
+// open takes everything that can be refused, and then serves.
+func (d *daemon) open(ctx context.Context) error {
+	s := d.Settings
+	invitation, err := parseJoin(d.Join)
+	if err != nil {
+		return err
+	}
+	lock, err := lockDirectory(s.DataDir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := cluster.AwaitPorts(ctx, s.Listen, d.Log); err != nil {
+		return err
+	}
+	doors, err := openDoors(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer doors.close()
+	identity, err := d.identify(ctx, invitation)
+	if err != nil {
+		return err
+	}
+	if d.store, err = store.Open(store.Options{Path: filepath.Join(s.DataDir, storeFile), Silence: s.Grace / 2, Log: d.Log}); err != nil {
+		return err
+	}
+	defer func() { _ = d.store.Close() }() // a failure to write has been logged
+	if self := d.store.Host(identity.Name); self != nil && self.Phase == ownership.Removed && self.ID() == identity.ID() {
+		return ledger.ErrDenied
+	}
+	if err := s.Remember(); err != nil {
+		return err
+	}
+	d.node = cluster.NewNode(ctx, identity, s, d.store, invitation.Addresses, d.Log)
+	if d.council, err = cluster.OpenCouncil(ctx, d.node, d.die); d.council != nil {
+		defer d.council.Close()
+	}
+	if err != nil {
+		return err
+	}
+	d.store.Connect(d.council.Ledger)
+	return d.serve(ctx, doors)
+}
+
+func (d *daemon) die(err error) {
+	_ = d.store.Flush() // results in hand are worth the try
+	d.Fatal(err)
+}
+
+// serve runs the host's parts. They stop in the reverse of the order in which they start.
+func (d *daemon) serve(ctx context.Context, doors *doors) error {
+	s := d.Settings
+	d.lease = &recovery.Lease{Settings: s, Node: d.node, Store: d.store, Log: d.Log}
+	server := &api.Server{
+		Settings: s, Node: d.node, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
+		Metrics: api.NewMetrics(d.node, d.store), Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: d.lease.Ready,
+	}
+	defer d.start(d.node.Run)()
+	defer d.start(d.council.Run)()
+	defer d.start(d.store.Run)()
+	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
+	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
+	if d.node.Class == ownership.Worker {
+		return d.work(ctx, server)
+	}
+	defer d.start(d.lease.Run)()
+	return d.wait(ctx)
+}
+
+// tag depends on the directory too, so that a copy of it on the same machine never reaps this one's runs.
+func (d *daemon) tag() proctree.Tag {
+	here, _ := os.Getwd()
+	here, _ = filepath.EvalSymlinks(here)
+	return proctree.HostTag(d.node.Fleet(), d.node.ID().String()+here)
+}
+
+// start runs one part of the daemon, and returns a function that stops it and waits.
+func (d *daemon) start(run func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(d.trouble)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil && ctx.Err() == nil {
+			d.fail(err)
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+// wait returns nil when the daemon is asked to stop, or why it must.
+func (d *daemon) wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		d.Log.Info("stopping")
+		return nil
+	case <-d.trouble.Done():
+		return context.Cause(d.trouble)
+	}
+}
+
+// announce says when the host is first ready, and what it owns.
+func (d *daemon) announce(ctx context.Context, url string) error {
+	d.Log.Info("starting", "host", d.node.Name, "class", d.node.Class, "fleet", d.node.Fleet(), "address", d.node.Address(), "data_dir", d.Settings.DataDir)
+	for !d.lease.Ready() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	d.wasReady.Store(true)
+	facts := health.Gather(d.node, d.store)
+	d.Log.Info("ready", "api", url, "owns_raw", d.node.Owned(facts.Fleet.Raw), "owns_dispatch", d.node.Owned(facts.Fleet.Dispatch),
+		"raw_roster", facts.Fleet.Raw.Len(), "dispatch_roster", facts.Fleet.Dispatch.Len())
+	for _, notice := range facts.Notices() {
+		d.Log.Warn(notice.Message, "try", notice.Hint)
+	}
+	return nil
+}
+
+// explain words the end of the daemon for whoever started it.
+func (d *daemon) explain(err error) error {
+	dir := d.Settings.DataDir
+	switch {
+	case err == nil, errors.Is(err, context.Canceled):
+		return nil
+	case errors.Is(err, ledger.ErrDenied) && d.wasReady.Load():
+		d.Log.Info(err.Error())
+		return nil // as asked, so that a service manager does not start it again
+	case errors.Is(err, ledger.ErrDenied):
+		return board.Errorf(board.Forbidden, "%v", err).Try("muster up --join TOKEN, with an empty --data-dir")
+	case errors.Is(err, recovery.ErrTwin):
+		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
+	case errors.Is(err, store.ErrRewound):
+		return board.Errorf(board.HostFault, "%v", err).Try("if an older ledger was put back on purpose, delete " + filepath.Join(dir, storeFile))
+	case errors.As(err, new(*board.Error)):
+		return err
+	}
+	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, then muster up")
+}

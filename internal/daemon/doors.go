@@ -1,0 +1,125 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/api"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/ownership"
+)
+
+// doors are a host's HTTP listeners. They are opened before anything is changed, since any may be refused.
+type doors struct {
+	api, socket, peer, metrics net.Listener
+	url                        string
+	cert                       *x509.Certificate
+}
+
+func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
+	d := &doors{}
+	defer func() {
+		if err != nil {
+			d.close()
+		}
+	}()
+	if d.peer, err = cluster.Listen(ctx, cluster.PeerPort.At(s.Listen), "listen"); err != nil {
+		return nil, err
+	}
+	if d.api, err = cluster.Listen(ctx, s.HTTP, "http"); err != nil {
+		return nil, err
+	}
+	if s.Metrics != "" {
+		if d.metrics, err = cluster.Listen(ctx, s.Metrics, "metrics"); err != nil {
+			return nil, err
+		}
+	}
+	if d.url = "http://" + d.api.Addr().String(); s.TLSCert != "" {
+		if err := d.secure(s); err != nil {
+			return nil, err
+		}
+	}
+	socket := filepath.Base(wire.Socket)
+	_ = os.Remove(socket) // a crash leaves it behind
+	d.socket, err = new(net.ListenConfig).Listen(ctx, "unix", socket)
+	return d, err
+}
+
+func (d *doors) secure(s *config.Settings) error {
+	pair, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey)
+	if err != nil {
+		return board.Errorf(board.ValidationFailed, "tls_cert and tls_key cannot be used: %v", err).Try("give a PEM certificate and its key")
+	}
+	host, port, _ := net.SplitHostPort(d.api.Addr().String())
+	if d.cert = pair.Leaf; d.cert.VerifyHostname(host) != nil {
+		for _, ip := range d.cert.IPAddresses {
+			host = ip.String()
+		}
+		for _, name := range d.cert.DNSNames {
+			if !strings.HasPrefix(name, "*") {
+				host = name
+			}
+		}
+	}
+	d.url = "https://" + net.JoinHostPort(host, port)
+	d.api = tls.NewListener(d.api, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
+	return nil
+}
+
+func (d *doors) close() {
+	for _, l := range []net.Listener{d.api, d.socket, d.peer, d.metrics} {
+		if l != nil {
+			_ = l.Close()
+		}
+	}
+}
+
+func (d *doors) serve(ctx context.Context, s *api.Server, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	serve := func(l net.Listener, handler http.Handler) {
+		server := &http.Server{
+			Handler: handler, ConnContext: s.ConnContext, BaseContext: func(net.Listener) context.Context { return ctx },
+			ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+			ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		}
+		group.Go(func() error {
+			if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
+			return nil
+		})
+		group.Go(func() error {
+			<-ctx.Done()
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
+			defer cancel()
+			_ = server.Shutdown(last) // for answers on their way
+			return server.Close()
+		})
+	}
+	handler := s.Handler()
+	serve(d.api, handler)
+	serve(d.socket, handler)
+	if d.metrics != nil {
+		serve(d.metrics, s.OpenHandler())
+	}
+	if s.Node.Class == ownership.Worker {
+		peers := s.Node.ServerTLS()
+		peers.ClientAuth = tls.VerifyClientCertIfGiven // a host that comes to join has none yet
+		serve(tls.NewListener(d.peer, peers), s.PeerHandler())
+	}
+	return group.Wait()
+}

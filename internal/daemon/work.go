@@ -1,0 +1,111 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"muster/internal/api"
+	"muster/internal/board"
+	"muster/internal/runner"
+	"muster/internal/runner/keeper"
+	"muster/ownership"
+	"muster/recovery"
+	"muster/scheduler"
+)
+
+// ledgerWait is how long a start or a stop waits for the ledger at each step.
+const ledgerWait = 2 * time.Second
+
+// crew is the parts that work under a worker's lease.
+type crew struct {
+	scheduler *scheduler.Scheduler
+	runner    *runner.Runner
+}
+
+func (c crew) Ping(ctx context.Context) error {
+	return errors.Join(c.scheduler.Ping(ctx), c.runner.Ping(ctx))
+}
+
+func (c crew) Renew(ctx context.Context, boot ownership.BootID, deadline keeper.Instant) error {
+	if err := c.runner.Renew(ctx, boot, deadline); err != nil {
+		return err
+	}
+	return c.scheduler.Permit(ctx, boot, time.Now().Add(time.Duration(deadline-keeper.Now())))
+}
+
+func (c crew) End(ctx context.Context, why string) error {
+	if err := c.runner.KillAll(ctx, why); err != nil {
+		return err
+	}
+	_ = briefly(ctx, c.runner.Settled) // one that is late is kept, and may lose to a takeover
+	return nil
+}
+
+func briefly(ctx context.Context, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+	defer cancel()
+	return step(ctx)
+}
+
+// work runs the parts that only a worker has.
+func (d *daemon) work(ctx context.Context, server *api.Server) error {
+	metrics, breaker := server.Metrics, &recovery.Breaker{Cooldown: max(d.Settings.RestoreHold, time.Second)}
+	d.lease.Fault = func() string {
+		if err := d.store.Fault(); err != nil {
+			return err.Error()
+		}
+		return breaker.Open(time.Now())
+	}
+	c := crew{
+		scheduler: scheduler.New(scheduler.Options{
+			Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log,
+			Barred: func() bool { return ctx.Err() != nil || d.lease.Fault() != "" }, Claimed: metrics.Claimed,
+		}),
+		runner: runner.New(runner.Options{
+			Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, URL: server.URL, Log: d.Log,
+			Checked: metrics.Checked,
+			Ended: func(r board.Result) {
+				metrics.Ended(r)
+				breaker.Observe(r, time.Now())
+			},
+		}),
+	}
+	d.lease.Work = c
+	watch := &recovery.Watch{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log, TookOver: metrics.TookOver}
+
+	defer d.start(c.runner.Run)()
+	defer d.start(c.scheduler.Run)()
+	defer d.start(watch.Run)()
+	stopLease := d.start(d.lease.Run)
+	defer stopLease()
+	if err := d.wait(ctx); err != nil {
+		return err
+	}
+	d.handOver(c.runner, stopLease)
+	return nil
+}
+
+// handOver gives this host's tickets back with no wait for anyone to notice.
+// Without the ledger it still stops the runs, and tells the ledger at the next start.
+func (d *daemon) handOver(r *runner.Runner, stopLease func()) {
+	d.lease.MarkCleanStop()
+	d.council.Abdicate() // first, so that the claims that follow go to a leader that stays
+	var err error
+	tell := func(step func(context.Context) error) {
+		if err == nil && d.store.Contact().InTouch {
+			err = briefly(d.trouble, step)
+		}
+	}
+	tell(func(ctx context.Context) error { return d.lease.Announce(ctx, ownership.Stopping) })
+	if r.HandOver(d.trouble) != nil {
+		return
+	}
+	tell(r.Settled)
+	stopLease()
+	tell(func(ctx context.Context) error { return d.lease.Announce(ctx, ownership.Stopped) })
+	if err != nil {
+		d.Log.Warn("the ledger could not be told of this stop; it will be at the next start")
+	}
+	d.council.Abdicate()
+}

@@ -1,0 +1,108 @@
+// Package health says what is wrong with a fleet, as data: each notice has a
+// stable code, says what it means, and gives the next thing to type.
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/ownership"
+	"muster/store"
+)
+
+// Notice is one thing that an operator should know.
+type Notice struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+// Facts are what notices are drawn from.
+type Facts struct {
+	Self        string
+	Fleet       cluster.View
+	Paused      bool
+	Contact     store.Contact
+	StoreFault  error
+	Runs        []store.Run
+	Quarantined map[string]error
+	Now         time.Time
+}
+
+// Gather returns a host's facts as of now.
+func Gather(n *cluster.Node, s *store.Store) Facts {
+	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), time.Now()}
+}
+
+// Notices lists what is wrong, worst first.
+func (f Facts) Notices() []Notice {
+	all := []Notice{}
+	add := func(code, message, hint string) { all = append(all, Notice{code, message, hint}) }
+	if !f.Contact.InTouch {
+		add("ledger_away", "this host cannot reach the ledger, so nothing runs or changes here", "start the voters that are down; muster hosts lists them")
+	}
+	if f.StoreFault != nil {
+		add("store_fault", f.StoreFault.Error(), "free some space; the host recovers by itself")
+	}
+	for _, run := range f.Standoffs() {
+		add("standoff", fmt.Sprintf("the result of %s has waited for a fence check since %s", run.Ticket, run.Standoff.Since.Format(time.DateTime)),
+			"restore this host's path to the ledger; the result is safe on its disk")
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.Quarantined)) {
+		add("quarantined", fmt.Sprintf("the ledger's record %s is being ignored: %v", key, f.Quarantined[key]), "check that every host runs the same version")
+	}
+	if f.Contact.InTouch { // without the ledger, these would be guesses
+		all = append(all, f.aboutHosts()...)
+	}
+	if f.Paused {
+		add("paused", "the fleet is paused", "muster resume")
+	}
+	return all
+}
+
+func (f Facts) aboutHosts() (all []Notice) {
+	eligible := 0
+	for _, name := range f.Fleet.Raw.Names() {
+		h := f.Fleet.Host(name)
+		if h.CanVote {
+			eligible++
+		}
+		switch sight := f.Fleet.Sights[name]; {
+		case h.Phase == ownership.Expired:
+			all = append(all, Notice{"host_expired", name + " was lost", "muster up on it, or muster hosts remove " + name})
+		case h.Booted() && h.Sidelined != "":
+			all = append(all, Notice{"host_sidelined", name + " is sidelined: " + h.Sidelined, "mend that on " + name + "; it tries again by itself"})
+		case h.Booted() && h.Answers > 0 && !h.Challenged() && name != f.Self && sight != ownership.Alive:
+			all = append(all, Notice{"gossip_fault", name + " answers through the ledger, but gossip does not reach it", "open " + h.Addr + " for both UDP and TCP"})
+		}
+	}
+	if f.Fleet.Raw.Len() > 1 && eligible < cluster.Quorum {
+		all = append(all, Notice{"no_failover", "failover needs three voters; with fewer, losing the host that holds the ledger stops the fleet", "muster invite"})
+	}
+	return all
+}
+
+// Standoffs lists the runs whose fences have gone unchecked for long enough to need a person.
+func (f Facts) Standoffs() []store.Run {
+	return slices.DeleteFunc(slices.Clone(f.Runs), func(r store.Run) bool { return !r.Standoff.Raised(f.Now) })
+}
+
+// Voters returns the ledger's voters, and how many more of them it can lose.
+func (f Facts) Voters() (names []string, spare int) {
+	names, up := []string{}, 0
+	for _, h := range f.Fleet.Hosts {
+		if h.Seat != ownership.Voter {
+			continue
+		}
+		if names = append(names, h.Name); h.Booted() && !h.Challenged() {
+			up++
+		}
+	}
+	if !f.Contact.InTouch {
+		return names, 0
+	}
+	return names, max(0, up-len(names)/2-1)
+}

@@ -63,7 +63,7 @@ func (c *Council) explain(err error) error {
 	if len(c.node.Voters()) > 0 {
 		hint = "move that directory away, then muster up; the other voters will fill it again"
 	}
-	return board.Errorf(board.HostFault, "the ledger's data in %s is damaged or cannot be used: %v", c.config.Dir, err).Try(hint)
+	return board.Errorf(board.HostFault, "the ledger's data in %s cannot be used: %v", c.config.Dir, err).Try(hint)
 }
 
 func (c *Council) start(ctx context.Context, members []etcd.Member) error {

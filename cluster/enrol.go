@@ -44,15 +44,13 @@ func enrol(c *ledger.Change, h *ownership.Host, message string) {
 
 // ServeJoin answers a host that brings an invitation.
 func (n *Node) ServeJoin(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second)
-	defer cancel()
 	var (
 		a      application
 		answer admission
 	)
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 4096)).Decode(&a)
 	if err == nil {
-		answer.Credentials, err = n.admit(ctx, a)
+		answer.Credentials, err = n.admit(r.Context(), a)
 	}
 	if err != nil {
 		answer = admission{Error: board.AsError(err)}

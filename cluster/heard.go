@@ -26,7 +26,7 @@ type note struct {
 }
 
 func (n note) encode() []byte {
-	data, _ := json.Marshal(n) //nolint:errchkjson // plain fields
+	data, _ := json.Marshal(n) // plain fields
 	return data
 }
 

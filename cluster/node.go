@@ -24,7 +24,6 @@ type Node struct {
 	settings *config.Settings
 	store    *store.Store
 	gossip   *gossip
-	hints    []string
 	log      *slog.Logger
 
 	mu       sync.Mutex
@@ -42,9 +41,9 @@ type View struct {
 	hostsSeen, gossipSeen <-chan struct{} // closed once the view is out of date
 }
 
-// NewNode returns the node of an enrolled host. Hints are further addresses at which to look for the fleet.
-func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.Store, hints []string, log *slog.Logger) *Node {
-	n := &Node{Identity: id, settings: s, store: st, hints: hints, log: log, changed: make(chan struct{})}
+// NewNode returns the node of an enrolled host.
+func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.Store, log *slog.Logger) *Node {
+	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{})}
 	n.gossip = &gossip{
 		identity: id, settings: s, log: log, heard: newHeard(), changed: make(chan struct{}, 1),
 		self: note{Format: noteFormat, ID: id.ID(), Name: id.Name},

@@ -59,7 +59,7 @@ func (n *Node) addresses() []string {
 	for _, p := range n.Peers() {
 		addresses = append(addresses, p.Addr)
 	}
-	return append(addresses, n.hints...)
+	return append(addresses, n.settings.Peers...)
 }
 
 // absent lists everywhere that a peer might be that gossip does not hear.
@@ -74,7 +74,7 @@ func (n *Node) absent() []string {
 	}
 	var addresses []string
 	if len(missing) > 0 || len(peers) == 0 {
-		addresses = slices.DeleteFunc(slices.Clone(n.hints), func(hint string) bool { return heardAt[hint] })
+		addresses = slices.DeleteFunc(slices.Clone(n.settings.Peers), func(hint string) bool { return heardAt[hint] })
 	}
 	for _, p := range slices.Concat(peers, n.remembered()) {
 		if missing[p.ID] && !slices.Contains(addresses, p.Addr) {

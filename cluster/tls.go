@@ -81,7 +81,7 @@ func (id *Identity) clientTLS(to ownership.HostID) *tls.Config {
 func pinnedTLS(caHash []byte) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
-		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection checks the chain against the pin
+		InsecureSkipVerify: true, // VerifyConnection checks the chain against the pin
 		VerifyConnection: func(state tls.ConnectionState) error {
 			chain := state.PeerCertificates
 			ca := chain[len(chain)-1]

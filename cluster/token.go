@@ -30,7 +30,7 @@ type Grant struct {
 // Sign returns a token for g.
 func (n *Node) Sign(g Grant) string {
 	g.Issuer, g.Serial = n.Name, n.store.Fleet().TokenSerial
-	body, _ := json.Marshal(g) //nolint:errchkjson // its times come from the clock
+	body, _ := json.Marshal(g) // its times come from the clock
 	signed := tokenPrefix + base64.RawURLEncoding.EncodeToString(body)
 	return signed + "." + base64.RawURLEncoding.EncodeToString(ed25519.Sign(n.Key, []byte(signed)))
 }

@@ -19,6 +19,7 @@ type Settings struct {
 
 	Listen    string
 	Advertise string
+	Peers     []string
 	HTTP      string
 	Metrics   string
 	TLSCert   string
@@ -70,6 +71,8 @@ var All = []Setting{
 		set: one(func(s *Settings) *string { return &s.Listen }, address(1, 65535-3))},
 	{Key: "advertise", Help: "the address or DNS name that other hosts should use (default: worked out from listen)",
 		set: one(func(s *Settings) *string { return &s.Advertise }, optional(bareHost))},
+	{Key: "peers", flag: "peer", list: true, Help: "the listen address of another host, for when every one that this host knew has moved",
+		set: many(func(s *Settings) *[]string { return &s.Peers }, address(1, 65535))},
 	{Key: "http", Default: "127.0.0.1:7480", Help: "where the HTTP API, /metrics and /healthz are served",
 		set: one(func(s *Settings) *string { return &s.HTTP }, address(0, 65535))},
 	{Key: "metrics", Help: "a second listener with only /metrics and /healthz, for a remote Prometheus",

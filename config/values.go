@@ -89,9 +89,12 @@ func oneOf(choices ...string) parser[string] {
 // Nearest returns the choice that s is most likely a slip for.
 func Nearest[T ~string](s string, choices []T) T {
 	s = strings.ToLower(s[:min(len(s), 64)])
-	return slices.MinFunc(choices, func(a, b T) int {
-		return levenshtein.ComputeDistance(s, string(a)) - levenshtein.ComputeDistance(s, string(b))
-	})
+	letters := func(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
+	// The second term favours a choice with the same letters in another order.
+	distance := func(choice T) int {
+		return 2*levenshtein.ComputeDistance(s, string(choice)) + levenshtein.ComputeDistance(letters(s), letters(string(choice)))
+	}
+	return slices.MinFunc(choices, func(a, b T) int { return distance(a) - distance(b) })
 }
 
 func address(lowest, highest int) parser[string] {

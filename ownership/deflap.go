@@ -26,7 +26,7 @@ func (h *Host) Flap(base time.Duration, now time.Time) time.Duration {
 	for range recent {
 		hold = min(2*hold, max(maxHold, base))
 	}
-	h.Flaps = append(recent, now)
-	h.HeldUntil = now.Add(hold)
+	recent = append(recent, now)
+	h.Flaps, h.HeldUntil = recent, now.Add(hold)
 	return hold
 }

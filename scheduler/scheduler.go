@@ -145,9 +145,9 @@ func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
 }
 
 func (s *Scheduler) claim(ctx context.Context, start Start, boot ownership.BootID) {
+	s.Log.Debug("claiming", "ticket", start.Ticket, "reason", start.Reason)
 	result, err := s.Tickets.Claim(ctx, start.Ticket, boot)
 	s.Claimed(result)
-	s.Log.Debug("claim", "ticket", start.Ticket, "result", result, "reason", start.Reason)
 	if result == tickets.Failed && ctx.Err() == nil {
 		s.Log.Warn("a claim could not be written", "ticket", start.Ticket, "cause", err)
 		time.Sleep(afterFailure)

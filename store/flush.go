@@ -13,6 +13,7 @@ import (
 
 	"muster/internal/board"
 	"muster/internal/ledger"
+	"muster/internal/ledger/boltfile"
 )
 
 // lag is how long changes gather before they are written. The ledger has them
@@ -78,7 +79,7 @@ func (s *Store) Flush() error {
 	s.flushing.Lock()
 	defer s.flushing.Unlock()
 	f := s.gather()
-	err := guard(func() error { return s.db.Update(f.write) })
+	err := boltfile.Guard(func() error { return s.db.Update(f.write) })
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

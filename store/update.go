@@ -11,6 +11,13 @@ import (
 	"muster/internal/ledger"
 )
 
+const (
+	// awayWait is how long a change waits for a ledger that is away. It outlasts an election.
+	awayWait = 4 * time.Second
+	// updateLimit bounds one change, however many times it is built and sent.
+	updateLimit = 10 * time.Second
+)
+
 // Contact says how current the replica is.
 type Contact struct {
 	Last    time.Time // when the ledger last confirmed the replica
@@ -85,20 +92,24 @@ func (s *Store) Try(ctx context.Context, build func(*ledger.Change) error) error
 // for as long as others get there first. If build refuses or writes nothing,
 // that stands only once the ledger has confirmed what it read.
 func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) error {
+	ctx, cancel := context.WithTimeout(ctx, updateLimit)
+	defer cancel()
 	confirmed := false
 	for needSync, races := !s.Contact().InTouch, 0; ; {
 		if needSync {
-			if err := s.Sync(ctx); err != nil {
+			limited, cancel := context.WithTimeout(ctx, awayWait)
+			err := s.Sync(limited)
+			if cancel(); err != nil {
 				return board.Errorf(board.LedgerUnavailable, "the ledger cannot be reached, so nothing was changed (%v)", err).Try("muster status")
 			}
 			confirmed, needSync = true, false
 		}
 		c := s.newChange()
 		if err := build(c); err != nil || c.Empty() {
-			if confirmed {
+			if confirmed && s.current(c) {
 				return err
 			}
-			needSync = true
+			needSync = !confirmed
 			continue
 		}
 		if err := s.commit(ctx, c); !errors.Is(err, ledger.ErrStale) {
@@ -111,6 +122,19 @@ func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) er
 		// Whoever is nearest the leader would otherwise win every time.
 		time.Sleep(rand.N(time.Duration(min(races, 20)) * 100 * time.Microsecond))
 	}
+}
+
+// current reports whether all that a change read is still so. If not, commits
+// arrived between its reads, and it may have seen a state that never was.
+func (s *Store) current(c *ledger.Change) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for read := range c.Reads() {
+		if now, err := s.entry(read.Key); err == nil && now.Version != read.Version {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Store) newChange() *ledger.Change {

@@ -7,7 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"net/http"
-	"time"
+	"net/http/pprof"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -25,8 +25,6 @@ import (
 const (
 	openAPIPath = wire.Prefix + "/openapi.json"
 	maxRequest  = 2 << 20
-	// changeLimit bounds a change to a host or to the fleet.
-	changeLimit = 10 * time.Second
 )
 
 // Server is one host's HTTP interface.
@@ -52,6 +50,7 @@ func (s *Server) Handler() http.Handler {
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		fail(w, board.Errorf(board.NoSuchThing, "there is no route %s %.100s", r.Method, r.URL.Path).Try("GET "+openAPIPath))
 	})
+	routes.HandleFunc("GET /debug/pprof/", profile)
 	mux := s.OpenHandler()
 	mux.Handle("/", s.guard(routes))
 	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
@@ -73,6 +72,17 @@ func (s *Server) OpenHandler() *http.ServeMux {
 		}
 	})
 	return mux
+}
+
+// profile serves Go's profiles to the operator.
+func profile(w http.ResponseWriter, r *http.Request) {
+	if err := grantIn(r.Context()).Actor.May(board.Operate); err != nil {
+		fail(w, err)
+	} else if r.URL.Path == "/debug/pprof/profile" {
+		pprof.Profile(w, r)
+	} else {
+		pprof.Index(w, r)
+	}
 }
 
 // Document returns the API's OpenAPI document.

@@ -45,15 +45,9 @@ func (r router) fleetRoutes() {
 	route(r, board.Operate, operation(http.MethodPost, "/tokens", createToken, "Make an API token"), r.token)
 	route(r, board.Operate, operation(http.MethodDelete, "/tokens", "revokeTokens", "Revoke every API token"),
 		func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
-			err := change(ctx, func(ctx context.Context) error { return r.Node.RevokeTokens(ctx, g.Actor) })
+			err := r.Node.RevokeTokens(ctx, g.Actor)
 			return r.status(), err
 		})
-}
-
-func change(ctx context.Context, commit func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, changeLimit)
-	defer cancel()
-	return commit(ctx)
 }
 
 func (s *Server) status() *reply[wire.Status] {
@@ -96,7 +90,7 @@ func (s *Server) owner(_ context.Context, _ cluster.Grant, in *ownerInput) (*rep
 
 func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *hostPath) (*reply[wire.Host], error) {
 	return func(ctx context.Context, g cluster.Grant, in *hostPath) (*reply[wire.Host], error) {
-		if err := change(ctx, func(ctx context.Context) error { return s.Node.Drain(ctx, g.Actor, in.Name, draining) }); err != nil {
+		if err := s.Node.Drain(ctx, g.Actor, in.Name, draining); err != nil {
 			return nil, err
 		}
 		return ok(s.presentHost(s.Store.Host(in.Name), s.Node.View())), nil
@@ -105,13 +99,13 @@ func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *host
 
 func (s *Server) pause(paused bool) func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Status], error) {
 	return func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
-		err := change(ctx, func(ctx context.Context) error { return s.Node.Pause(ctx, g.Actor, paused) })
+		err := s.Node.Pause(ctx, g.Actor, paused)
 		return s.status(), err
 	}
 }
 
 func (s *Server) remove(ctx context.Context, g cluster.Grant, in *hostPath) (*reply[wire.Host], error) {
-	err := change(ctx, func(ctx context.Context) error { return s.Node.Remove(ctx, g.Actor, in.Name) })
+	err := s.Node.Remove(ctx, g.Actor, in.Name)
 	if err == nil {
 		s.await(ctx, removalWait, func() bool { return !s.Store.Host(in.Name).Removing })
 	}
@@ -136,13 +130,9 @@ func (s *Server) invite(ctx context.Context, g cluster.Grant, in *struct{ Body w
 	if err != nil {
 		return nil, err
 	}
-	out := wire.Invitation{Class: string(class), Expires: time.Now().Add(ttl)}
-	err = change(ctx, func(ctx context.Context) error {
-		v, err := s.Node.Invite(ctx, g.Actor, class, out.Expires)
-		out.Token, out.Addresses = v.Token(), v.Addresses
-		return err
-	})
-	return ok(out), err
+	expires := time.Now().Add(ttl)
+	v, err := s.Node.Invite(ctx, g.Actor, class, expires)
+	return ok(wire.Invitation{Token: v.Token(), Class: string(class), Expires: expires, Addresses: v.Addresses}), err
 }
 
 func (s *Server) token(_ context.Context, _ cluster.Grant, in *struct{ Body wire.TokenRequest }) (*reply[wire.Token], error) {

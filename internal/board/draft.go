@@ -39,18 +39,6 @@ type Spec struct {
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 }
 
-// Size is about how many bytes of text the spec holds.
-func (s Spec) Size() int {
-	size := len(s.Title) + len(s.Body) + len(s.Run) + len(s.Dir) + 2*len(s.IdempotencyKey) + 16*len(s.After)
-	for _, text := range slices.Concat(s.Accept, s.Needs) {
-		size += len(text)
-	}
-	for name, value := range s.Env {
-		size += len(name) + len(value)
-	}
-	return size
-}
-
 // Draft is a request for a ticket, as someone typed it.
 type Draft struct {
 	Title          string            `json:"title" doc:"One line, of up to 500 characters."`

@@ -88,7 +88,7 @@ func (d *daemon) open(ctx context.Context) error {
 	if err := s.Remember(); err != nil {
 		return err
 	}
-	d.node = cluster.NewNode(ctx, identity, s, d.store, invitation.Addresses, d.Log)
+	d.node = cluster.NewNode(ctx, identity, s, d.store, d.Log)
 	if d.council, err = cluster.OpenCouncil(ctx, d.node, d.die); d.council != nil {
 		defer d.council.Close()
 	}

@@ -31,7 +31,7 @@ func lockDirectory(dir string) (*os.File, error) {
 		err = board.Errorf(board.Conflict, "a daemon is already running in %s", dir).Try("muster status, or give a second host its own --data-dir")
 	}
 	if err == nil {
-		err = errors.Join(os.Chmod(sockets, 0o700), os.Chdir(sockets)) //nolint:gosec // a directory
+		err = errors.Join(os.Chmod(sockets, 0o700), os.Chdir(sockets)) // a directory
 	}
 	if err != nil {
 		_ = lock.Close()

@@ -18,7 +18,16 @@ type Change struct {
 	reads  map[string]Entry
 	writes map[string][]byte // nil deletes
 	events []board.Event
+	size   int     // bytes written
+	whole  *Change // of which this is a part
 }
+
+// A change takes more until it has this many bytes, or this many reads and
+// writes. Every backend must accept twice as many, and the largest ticket besides.
+const (
+	fullBytes   = 1 << 20
+	fullRecords = 2000
+)
 
 // NewChange starts a change that reads records through read, which returns
 // an Entry with no Value and no Version for one that does not exist.
@@ -30,6 +39,9 @@ func NewChange(read func(key string) (Entry, error)) *Change {
 // The change now depends on that answer.
 func Get[T Record](c *Change, key Key[T]) (*T, error) {
 	value, written := c.writes[string(key)]
+	if !written && c.whole != nil {
+		value, written = c.whole.writes[string(key)]
+	}
 	if !written {
 		entry, seen := c.reads[string(key)]
 		if !seen {
@@ -52,10 +64,10 @@ func Get[T Record](c *Change, key Key[T]) (*T, error) {
 }
 
 // Put writes a record.
-func Put[T Plain](c *Change, key Key[T], record *T) { c.writes[string(key)] = Encode(record) }
+func Put[T Plain](c *Change, key Key[T], record *T) { c.write(string(key), Encode(record)) }
 
 // Delete removes a record.
-func Delete[T Plain](c *Change, key Key[T]) { c.writes[string(key)] = nil }
+func Delete[T Plain](c *Change, key Key[T]) { c.write(string(key), nil) }
 
 // Create writes a new ticket, if the board allows it.
 func (c *Change) Create(t *board.Ticket) error {
@@ -68,7 +80,7 @@ func (c *Change) Create(t *board.Ticket) error {
 	if err := board.CheckBirth(t); err != nil {
 		return err
 	}
-	c.writes[string(key)] = Encode(t)
+	c.write(string(key), Encode(t))
 	return nil
 }
 
@@ -91,7 +103,7 @@ func (c *Change) Edit(steps []*board.Ticket) error {
 		}
 		t = next
 	}
-	c.writes[string(key)] = Encode(t)
+	c.write(string(key), Encode(t))
 	return nil
 }
 
@@ -105,9 +117,29 @@ func (c *Change) Unstage(first, key board.Key) error {
 	if imp == nil || !imp.Abandoned || key < imp.First || key > imp.Last {
 		return board.Errorf(board.Conflict, "%s is not part of an abandoned import", key)
 	}
-	c.writes[string(TicketKey(key))] = nil
+	c.write(string(TicketKey(key)), nil)
 	return nil
 }
+
+func (c *Change) write(key string, value []byte) {
+	c.size += len(key) + len(value)
+	c.writes[key] = value
+}
+
+// Part adds what build writes, unless build fails. What it read binds the
+// change either way, so a commit also confirms the refusals within it.
+func (c *Change) Part(build func(*Change) error) error {
+	part := &Change{read: c.read, reads: c.reads, writes: map[string][]byte{}, whole: c}
+	if err := build(part); err != nil {
+		return err
+	}
+	maps.Copy(c.writes, part.writes)
+	c.events, c.size = append(c.events, part.events...), c.size+part.size
+	return nil
+}
+
+// Full reports whether the change has as much as one commit should carry.
+func (c *Change) Full() bool { return c.size >= fullBytes || len(c.reads)+len(c.writes) >= fullRecords }
 
 // Tell adds events to the change.
 func (c *Change) Tell(events ...board.Event) { c.events = append(c.events, events...) }

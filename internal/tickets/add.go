@@ -10,17 +10,6 @@ import (
 	"muster/internal/ledger"
 )
 
-// filing is one call to Add, waiting for its commit.
-type filing struct {
-	spec board.Spec
-	by   board.Actor
-
-	done  bool
-	key   board.Key
-	fresh bool
-	err   error
-}
-
 // Add files a ticket. If its idempotency key has filed one before, it returns
 // that one, and fresh is false.
 func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *board.Ticket, fresh bool, err error) {
@@ -36,15 +25,20 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 	if len(problems) > 0 {
 		return nil, false, board.Invalid(problems).Try("muster add --help")
 	}
-	f := &filing{spec: spec, by: by}
-	if s.file(context.WithoutCancel(ctx), f); f.err != nil {
-		return nil, false, f.err
+	var key board.Key
+	// Others ride in the same commit, so this caller's hanging up must not end it.
+	err = s.filings.Update(context.WithoutCancel(ctx), func(c *ledger.Change) (err error) {
+		key, fresh, err = file(c, spec, by, time.Now())
+		return err
+	})
+	if err != nil {
+		return nil, false, err
 	}
-	if s.store.Hidden(f.key) {
+	if s.store.Hidden(key) {
 		return nil, false, board.Errorf(board.Conflict, "an import under way has the same idempotency key").Try("run it again once that has ended")
 	}
-	t, err = s.Find(ctx, f.key)
-	return t, f.fresh, err
+	t, err = s.Find(ctx, key)
+	return t, fresh, err
 }
 
 // mayFile keeps all that decides what a shell does in the operator's hands.
@@ -55,47 +49,15 @@ func mayFile(by board.Actor, d board.Draft) error {
 	return by.May(board.File)
 }
 
-// file commits f along with whatever else is waiting. Every new ticket swaps
-// the same counter, so callers that went one by one would only refuse each other.
-func (s *Service) file(ctx context.Context, f *filing) {
-	s.mu.Lock()
-	s.queue = append(s.queue, f)
-	s.mu.Unlock()
-
-	s.filing.Lock()
-	defer s.filing.Unlock()
-	for !f.done {
-		s.mu.Lock()
-		n := chunk(len(s.queue), func(i int) board.Spec { return s.queue[i].spec })
-		group := s.queue[:n]
-		s.queue = s.queue[n:]
-		s.mu.Unlock()
-
-		err := s.update(ctx, func(c *ledger.Change) error { return fileGroup(c, group, time.Now()) })
-		for _, member := range group {
-			member.done, member.err = true, err
-		}
+func file(c *ledger.Change, spec board.Spec, by board.Actor, now time.Time) (key board.Key, fresh bool, err error) {
+	if key, err = filedAs(c, spec); key != 0 || err != nil {
+		return key, false, err
 	}
-}
-
-func fileGroup(c *ledger.Change, group []*filing, now time.Time) error {
-	for _, f := range group {
-		var err error
-		if f.key, err = filedAs(c, f.spec); err != nil {
-			return err
-		}
-		if f.fresh = f.key == 0; !f.fresh {
-			continue
-		}
-		if f.key, err = reserve(c, 1); err != nil {
-			return err
-		}
-		if err := create(c, f.key, f.spec, f.by, now); err != nil {
-			return err
-		}
-		c.Tell(board.Event{Name: board.TicketCreated, Time: now, Actor: f.by, Ticket: f.key, Message: f.spec.Title})
+	if key, err = reserve(c, 1); err != nil {
+		return 0, false, err
 	}
-	return nil
+	c.Tell(board.Event{Name: board.TicketCreated, Time: now, Actor: by, Ticket: key, Message: spec.Title})
+	return key, true, create(c, key, spec, by, now)
 }
 
 // filedAs returns the ticket that the spec's idempotency key has filed, or 0.
@@ -127,19 +89,4 @@ func create(c *ledger.Change, key board.Key, spec board.Spec, by board.Actor, no
 		ledger.Put(c, ledger.FilingKey(spec.IdempotencyKey), &ledger.Filing{Ticket: key})
 	}
 	return c.Create(board.New(strings.ToLower(rand.Text()[:16]), key, spec, by, now))
-}
-
-// What one commit takes. Text can grow sixfold as JSON, and must still fit the ledger's limit.
-const (
-	chunkTickets = 500
-	chunkBytes   = 512 << 10
-)
-
-// chunk returns how many of n specs go in the next commit.
-func chunk(n int, spec func(int) board.Spec) int {
-	count, size := 0, 0
-	for ; count < min(n, chunkTickets) && size < chunkBytes; count++ {
-		size += spec(count).Size()
-	}
-	return count
 }

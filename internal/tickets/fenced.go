@@ -21,12 +21,10 @@ const (
 	Failed ClaimResult = "failed"
 )
 
-// Claim tries once to take a ticket for this host's boot. It is refused if the
-// ticket, its dependencies, the host or the pause has moved since they were read.
+// Claim takes a ticket for this host's boot, on condition that the ticket, its
+// dependencies, the host and the pause are all still as they were read.
 func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootID) (ClaimResult, error) {
-	ctx, cancel := context.WithTimeout(ctx, commitLimit)
-	defer cancel()
-	err := s.store.Try(ctx, func(c *ledger.Change) error {
+	err := s.runs.Update(ctx, func(c *ledger.Change) error {
 		self, hostErr := ledger.Get(c, ledger.HostKey(s.host))
 		fleet, fleetErr := ledger.Get(c, ledger.FleetKey)
 		if err := errors.Join(hostErr, fleetErr); err != nil {
@@ -44,7 +42,7 @@ func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootI
 	switch {
 	case err == nil:
 		return Won, nil
-	case errors.Is(err, errOvertaken), errors.Is(err, ledger.ErrStale):
+	case errors.Is(err, errOvertaken):
 		return Lost, nil
 	}
 	return Failed, err
@@ -68,7 +66,7 @@ func startable(c *ledger.Change, t *board.Ticket) error {
 // write are one commit. The error says why a verdict is unverifiable.
 func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fence, r board.Result) (ownership.Verdict, error) {
 	var verdict ownership.Verdict
-	err := s.update(ctx, func(c *ledger.Change) error {
+	err := s.runs.Update(ctx, func(c *ledger.Change) error {
 		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
 			if verdict = fence.Judge(e.Ticket().Fence); verdict == ownership.Held {
 				return e.Finish(r, s.backoff)
@@ -87,7 +85,7 @@ func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fen
 
 // TakeOver frees a ticket from a fence whose boot has ended, and reports whether this call did it.
 func (s *Service) TakeOver(ctx context.Context, key board.Key, fence ownership.Fence, why string) (bool, error) {
-	err := s.update(ctx, func(c *ledger.Change) error {
+	err := s.runs.Update(ctx, func(c *ledger.Change) error {
 		holder, err := ledger.Get(c, ledger.HostKey(fence.Host))
 		if err != nil {
 			return err

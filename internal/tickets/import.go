@@ -43,7 +43,7 @@ func (s *Service) Import(ctx context.Context, by board.Actor, file importfile.Fi
 	if len(rows) == 0 {
 		return done, nil
 	}
-	err := s.update(ctx, func(c *ledger.Change) (err error) {
+	err := s.filings.Update(context.WithoutCancel(ctx), func(c *ledger.Change) (err error) {
 		done.First, err = reserve(c, len(rows))
 		ledger.Put(c, ledger.ImportKey(done.First), &ledger.Import{First: done.First, Last: done.First + board.Key(len(rows)-1)})
 		return err
@@ -108,15 +108,15 @@ func (s *Service) review(rows []importfile.Row) (all []pending, problems []board
 func (s *Service) stage(ctx context.Context, by board.Actor, first board.Key, rows []pending) error {
 	now := time.Now()
 	for at := 0; at < len(rows); {
-		end := at + chunk(len(rows)-at, func(i int) board.Spec { return rows[at+i].spec })
-		err := s.update(ctx, func(c *ledger.Change) error {
+		var end int
+		err := s.store.Update(ctx, func(c *ledger.Change) error {
 			imp, err := underWay(c, first)
 			if err != nil {
 				return err
 			}
 			ledger.Put(c, ledger.ImportKey(first), imp) // a new version shows that it is alive
-			for i := at; i < end && err == nil; i++ {
-				err = stageRow(c, first, first+board.Key(i), rows[i], by, now)
+			for end = at; end < len(rows) && !c.Full() && err == nil; end++ {
+				err = stageRow(c, first, first+board.Key(end), rows[end], by, now)
 			}
 			return err
 		})
@@ -143,7 +143,7 @@ func stageRow(c *ledger.Change, first, key board.Key, row pending, by board.Acto
 }
 
 func (s *Service) publish(ctx context.Context, by board.Actor, first board.Key) error {
-	return s.update(ctx, func(c *ledger.Change) error {
+	return s.store.Update(ctx, func(c *ledger.Change) error {
 		imp, err := underWay(c, first)
 		if err != nil {
 			return err
@@ -168,14 +168,14 @@ func underWay(c *ledger.Change, first board.Key) (*ledger.Import, error) {
 // Abandon clears away an import that will never be published. Its keys are not used again.
 func (s *Service) Abandon(ctx context.Context, first board.Key) error {
 	for finished := false; !finished; {
-		err := s.update(ctx, func(c *ledger.Change) error {
+		err := s.store.Update(ctx, func(c *ledger.Change) error {
 			imp, err := ledger.Get(c, ledger.ImportKey(first))
 			if finished = imp == nil; finished {
 				return err
 			}
 			imp.Abandoned = true
 			ledger.Put(c, ledger.ImportKey(first), imp)
-			for n := 0; n < chunkTickets && imp.Last >= imp.First; n, imp.Last = n+1, imp.Last-1 {
+			for ; imp.Last >= imp.First && !c.Full(); imp.Last-- {
 				if err := unstage(c, first, imp.Last); err != nil {
 					return err
 				}

@@ -5,7 +5,6 @@ package tickets
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"muster/internal/board"
@@ -13,23 +12,19 @@ import (
 	"muster/store"
 )
 
-// commitLimit bounds one change, however many times it is sent.
-const commitLimit = 10 * time.Second
-
 // Service changes tickets on behalf of one host.
 type Service struct {
 	store   *store.Store
 	host    string
 	backoff time.Duration
 
-	filing sync.Mutex // held by the caller that commits the queue
-	mu     sync.Mutex
-	queue  []*filing
+	filings *store.Lane // these race with every other host for the next key
+	runs    *store.Lane // claims and results
 }
 
 // New returns the service of the named host. A ticket that fails there first waits for backoff.
 func New(s *store.Store, host string, backoff time.Duration) *Service {
-	return &Service{store: s, host: host, backoff: backoff}
+	return &Service{store: s, host: host, backoff: backoff, filings: s.NewLane(), runs: s.NewLane()}
 }
 
 // Find returns a ticket. It asks the ledger before it says that there is none,
@@ -56,13 +51,7 @@ func (s *Service) steer(ctx context.Context, by board.Actor, key board.Key, rule
 	if err := by.May(board.Steer); err != nil {
 		return err
 	}
-	return s.update(ctx, func(c *ledger.Change) error { return s.edit(c, key, by, rule) })
-}
-
-func (s *Service) update(ctx context.Context, build func(*ledger.Change) error) error {
-	ctx, cancel := context.WithTimeout(ctx, commitLimit)
-	defer cancel()
-	return s.store.Update(ctx, build)
+	return s.store.Update(ctx, func(c *ledger.Change) error { return s.edit(c, key, by, rule) })
 }
 
 // edit adds to c whatever a rule does to a ticket.

@@ -152,7 +152,7 @@ func send[Out any](ctx context.Context, c *Client, method, path string, body io.
 }
 
 func encode[In board.Draft | wire.WaitRequest | wire.InvitationRequest | wire.TokenRequest](in In) io.Reader {
-	data, _ := json.Marshal(in) //nolint:errchkjson // these hold only text
+	data, _ := json.Marshal(in) // these hold only text
 	return bytes.NewReader(data)
 }
 

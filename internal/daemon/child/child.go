@@ -39,6 +39,16 @@ func New(binary, name, dir string) *Daemon {
 	return &Daemon{Name: name, Dir: dir, Command: []string{binary}, Env: env, API: client.Local(dir, "")}
 }
 
+// Build compiles Muster from the module that the working directory is in.
+func Build(ctx context.Context, binary string) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", binary, "muster/cmd/muster")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
+}
+
 // Blocks of ports are handed out in turn, from below the range that the kernel picks from.
 var (
 	firstBlock = rand.Int32N(blocks)

@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"math"
 	"net/url"
@@ -19,6 +18,7 @@ import (
 	"go.etcd.io/etcd/server/v3/features"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
+	"muster/internal/ledger/boltfile"
 	"muster/ownership"
 )
 
@@ -66,9 +66,17 @@ func Start(c Config, members []Member) (*Server, error) {
 			return nil, err
 		}
 	}
-	etcd, err := etcdserver.NewServer(serverConfig(c, members))
+	settings := serverConfig(c, members)
+	var etcd *etcdserver.EtcdServer
+	err := boltfile.Verify(settings.BackendPath(), func(_, _, _ []byte) error { return nil })
+	if err == nil {
+		err = boltfile.Guard(func() (err error) {
+			etcd, err = etcdserver.NewServer(settings)
+			return err
+		})
+	}
 	if err != nil {
-		return nil, fmt.Errorf("start the ledger: %w", err)
+		return nil, err
 	}
 	s := &Server{etcd: etcd, self: c.Self}
 	endTerm := s.beginTerm()

@@ -47,12 +47,14 @@ func (s *Server) Serve(members, clients net.Listener, a Access) {
 			ReadHeaderTimeout: 10 * time.Second,
 			ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 			Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if class, err := a.Admit(*r.TLS); err != nil || class != ownership.Worker {
-					// Not 403, which etcd takes to mean that the caller's member is gone for good.
+				switch class, err := a.Admit(*r.TLS); {
+				case errors.Is(err, ledger.ErrDenied):
+					http.Error(w, err.Error(), http.StatusForbidden) // which stops the caller's member
+				case err != nil || class != ownership.Worker:
 					http.Error(w, "not a worker of this fleet", http.StatusUnauthorized)
-					return
+				default:
+					raft.ServeHTTP(w, r)
 				}
-				raft.ServeHTTP(w, r)
 			}),
 		},
 		clients: v3rpc.Server(s.etcd, nil, nil, grpc.Creds(credentials.NewTLS(a.TLS)),

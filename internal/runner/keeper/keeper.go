@@ -130,7 +130,7 @@ func (k *Keeper) Abort() { _ = k.cmd.Process.Kill() }
 // Close kills the keeper and whatever is still running, and waits for that.
 func (k *Keeper) Close() {
 	k.Abort()
-	for range k.Exits { //nolint:revive // emptied so that read can finish
+	for range k.Exits { // emptied so that read can finish
 	}
 	k.done.Wait()
 }

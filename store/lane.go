@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"sync"
+
+	"muster/internal/ledger"
+)
+
+// Lane groups the changes of concurrent callers. While one commit is on its
+// way the next gathers, so an idle host waits for nothing, and a busy one
+// makes every voter flush once for many changes.
+//
+// A group is built again as a whole if any record in it has moved, so changes
+// that often lose races belong in a lane of their own.
+type Lane struct {
+	store *Store
+	turn  sync.Mutex // held by the caller that is committing
+
+	mu    sync.Mutex
+	queue []*rider
+}
+
+type rider struct {
+	build func(*ledger.Change) error
+	done  bool
+	err   error
+}
+
+// NewLane returns an empty lane.
+func (s *Store) NewLane() *Lane { return &Lane{store: s} }
+
+// Update is [Store.Update] in company. A group is committed under the context of one of its callers.
+func (l *Lane) Update(ctx context.Context, build func(*ledger.Change) error) error {
+	r := &rider{build: build}
+	l.mu.Lock()
+	l.queue = append(l.queue, r)
+	l.mu.Unlock()
+
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	for !r.done {
+		l.commit(ctx)
+	}
+	return r.err
+}
+
+func (l *Lane) waiting() []*rider {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.queue
+}
+
+func (l *Lane) commit(ctx context.Context) {
+	group := l.waiting()
+	err := l.store.Update(ctx, func(c *ledger.Change) error {
+		group = l.waiting()
+		for i, r := range group {
+			if c.Full() {
+				group = group[:i]
+				break
+			}
+			r.err = c.Part(r.build)
+		}
+		return nil
+	})
+	for _, r := range group {
+		if r.done = true; err != nil {
+			r.err = err
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = append([]*rider(nil), l.queue[len(group):]...)
+}

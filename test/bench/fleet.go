@@ -1,0 +1,114 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"muster/internal/api/client"
+	"muster/internal/api/wire"
+	"muster/internal/daemon/child"
+)
+
+// fleet is three voters with eight slots each, and every other setting at its default.
+type fleet struct {
+	binary, dir string
+	hosts       []*child.Daemon
+	http        []*client.Client // over TCP, with a token, as a program would call them
+
+	pipe  *os.File // where commands say that they have started
+	lines *bufio.Reader
+}
+
+func withFleet(ctx context.Context, binary, dir string, run func(context.Context, *fleet) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	f := &fleet{binary: binary, dir: dir}
+	defer func() {
+		for _, h := range f.hosts {
+			h.Stop(syscall.SIGKILL)
+		}
+	}()
+	err := os.Mkdir(dir, 0o700)
+	if err == nil {
+		err = syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600)
+	}
+	if err == nil {
+		f.pipe, err = os.OpenFile(filepath.Join(dir, "pipe"), os.O_RDWR, 0)
+	}
+	if err != nil {
+		return err
+	}
+	defer f.pipe.Close()
+	defer context.AfterFunc(ctx, func() { _ = f.pipe.Close() })()
+	f.lines = bufio.NewReader(f.pipe)
+	if err := f.start(ctx); err != nil {
+		return err
+	}
+	return run(ctx, f)
+}
+
+func (f *fleet) start(ctx context.Context) error {
+	var sponsor *child.Daemon
+	for _, name := range []string{"a", "b", "c"} {
+		h := child.New(f.binary, name, filepath.Join(f.dir, name))
+		f.hosts = append(f.hosts, h)
+		if err := h.Enrol(ctx, sponsor, "--slots", "8"); err != nil {
+			return err
+		}
+		sponsor = h
+		status, err := h.API.Status(ctx)
+		if err != nil {
+			return err
+		}
+		token, err := h.API.Token(ctx, wire.TokenRequest{})
+		if err != nil {
+			return err
+		}
+		c, err := client.Remote(status.URL, token.Token)
+		if err != nil {
+			return err
+		}
+		f.http = append(f.http, c)
+	}
+	return f.settle(ctx)
+}
+
+// settle waits until every host sees three voters, all live.
+func (f *fleet) settle(ctx context.Context) error {
+	for _, h := range f.hosts {
+		err := h.Await(ctx, func(s wire.Status) bool {
+			return s.Ready && s.Ledger.Survives == 1 && !slices.ContainsFunc(s.Hosts, func(h wire.Host) bool { return h.State != "live" })
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// announce is a command that says where it has started. echo is built into sh.
+func (f *fleet) announce() string { return fmt.Sprintf(`echo $MUSTER_HOST > '%s'`, f.pipe.Name()) }
+
+// started waits for such a command, and returns its host.
+func (f *fleet) started() (*child.Daemon, error) {
+	name, err := f.lines.ReadString('\n')
+	if err != nil {
+		return nil, err
+	}
+	return f.hosts[slices.IndexFunc(f.hosts, func(h *child.Daemon) bool { return h.Name == strings.TrimSpace(name) })], nil
+}
+
+func (f *fleet) drain(ctx context.Context) error {
+	w, err := f.http[0].Wait(ctx, wire.WaitRequest{All: true})
+	if err == nil && w.Result != wire.WaitDone {
+		err = fmt.Errorf("%d tickets are not done", w.NotDone)
+	}
+	return err
+}

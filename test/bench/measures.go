@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"muster/internal/board"
+	"muster/internal/daemon/child"
+)
+
+func memory(ctx context.Context, f *fleet) error {
+	for i := range 30 {
+		if _, _, err := f.http[i%3].Add(ctx, board.Draft{Title: "warm", Run: "true"}); err != nil {
+			return err
+		}
+	}
+	time.Sleep(30 * time.Second)
+	table, err := exec.CommandContext(ctx, "ps", "-A", "-o", "pid=,ppid=,rss=").Output()
+	if err != nil {
+		return err
+	}
+	var daemon, keeper float64
+	for _, h := range f.hosts {
+		var own, children float64
+		for line := range strings.Lines(string(table)) {
+			fields := strings.Fields(line)
+			kib, _ := strconv.ParseFloat(fields[2], 64)
+			switch strconv.Itoa(h.Pid()) {
+			case fields[0]:
+				own += kib / 1024
+			case fields[1]:
+				children += kib / 1024
+			}
+		}
+		if own+children > daemon+keeper {
+			daemon, keeper = own, children
+		}
+	}
+	row("Idle memory, daemon and keeper", fmt.Sprintf("%.0f MiB (%.0f + %.0f)", daemon+keeper, daemon, keeper))
+	return nil
+}
+
+func pickup(ctx context.Context, f *fleet) error {
+	times, err := collect(600, func(i int) (time.Duration, error) {
+		time.Sleep(20 * time.Millisecond) // each request finds the fleet idle
+		began := time.Now()
+		if _, _, err := f.http[i%3].Add(ctx, board.Draft{Title: "pickup", Run: f.announce()}); err != nil {
+			return 0, err
+		}
+		_, err := f.started()
+		return time.Since(began), err
+	})
+	if err != nil {
+		return err
+	}
+	row("Request to process start", fmt.Sprintf("p50 %s, p99 %s", ms(times.at(50)), ms(times.at(99))))
+	return nil
+}
+
+func throughput(ctx context.Context, f *fleet) error {
+	const tickets, callers = 6000, 24
+	times, err := repeat(3, func(int) error {
+		var group errgroup.Group
+		for caller := range callers {
+			group.Go(func() (err error) {
+				for n := 0; n < tickets/callers && err == nil; n++ {
+					_, _, err = f.http[caller%3].Add(ctx, board.Draft{Title: "throughput", Run: "true"})
+				}
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		return f.drain(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	rate := func(percentile int) float64 { return tickets / times.at(percentile).Seconds() }
+	row("Tickets a second, filed and finished", fmt.Sprintf("%.0f (from %.0f to %.0f)", rate(50), rate(100), rate(0)))
+	return nil
+}
+
+func failover(ctx context.Context, f *fleet) error {
+	return interruptions(ctx, f, syscall.SIGKILL, "kill -9 to restart elsewhere")
+}
+
+func handover(ctx context.Context, f *fleet) error {
+	return interruptions(ctx, f, syscall.SIGTERM, "Clean stop to restart elsewhere")
+}
+
+// interruptions signals each host in turn under a run, in a new fleet each
+// time. The first host founded the fleet, and so leads its ledger.
+func interruptions(ctx context.Context, outer *fleet, signal syscall.Signal, measure string) error {
+	for _, h := range outer.hosts {
+		h.Stop(syscall.SIGKILL)
+	}
+	times, err := collect(9, func(i int) (took time.Duration, err error) {
+		err = withFleet(ctx, outer.binary, filepath.Join(outer.dir, strconv.Itoa(i)), func(ctx context.Context, f *fleet) error {
+			took, err = f.interrupt(ctx, f.hosts[i%3], signal)
+			return err
+		})
+		return took, err
+	})
+	if err != nil {
+		return err
+	}
+	row(measure, fmt.Sprintf("p50 %s, worst %s", ms(times.at(50)), ms(times.at(100))))
+	return nil
+}
+
+func (f *fleet) interrupt(ctx context.Context, victim *child.Daemon, signal syscall.Signal) (time.Duration, error) {
+	for {
+		t, _, err := f.http[0].Add(ctx, board.Draft{Title: "long", Run: f.announce() + "; sleep 600"})
+		if err != nil {
+			return 0, err
+		}
+		if on, err := f.started(); err != nil {
+			return 0, err
+		} else if on == victim {
+			break
+		}
+		if _, err := f.http[0].Cancel(ctx, t.Key); err != nil {
+			return 0, err
+		}
+	}
+	time.Sleep(2 * time.Second)
+	began := time.Now()
+	victim.Signal(signal)
+	_, err := f.started()
+	return time.Since(began), err
+}
+
+// commands times whole commands, from exec to exit, on a small board and a large one.
+func commands(ctx context.Context, f *fleet) error {
+	muster := func(args ...string) func(int) error {
+		return func(int) error {
+			return exec.CommandContext(ctx, f.binary, append([]string{"--data-dir", f.hosts[1].Dir}, args...)...).Run()
+		}
+	}
+	lines := [][]string{{"add", "one more", "--run", "true"}, {"ls"}, {"show", "T-7"}, {"why", "T-7"}, {"status"}}
+	results := make([][]string, len(lines)+1)
+	if err := muster("pause")(0); err != nil {
+		return err
+	}
+	for _, size := range []int{10, 100_000} {
+		file := filepath.Join(f.dir, "tickets.jsonl")
+		if err := os.WriteFile(file, []byte(strings.Repeat(`{"title": "an imported ticket", "run": "true"}`+"\n", size)), 0o600); err != nil {
+			return err
+		}
+		times, err := repeat(1, muster("import", file))
+		results[0] = append(results[0], ms(times.at(50)))
+		time.Sleep(3 * time.Second) // for the other hosts to take it in
+		for i := 0; i < len(lines) && err == nil; i++ {
+			times, err = repeat(21, muster(lines[i]...))
+			results[i+1] = append(results[i+1], ms(times.at(50)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i, line := range slices.Insert(lines, 0, []string{"import"}) {
+		row(fmt.Sprintf("`muster %s`, 10 and 100,000 tickets", line[0]), strings.Join(results[i], " and "))
+	}
+	return nil
+}

@@ -20,9 +20,18 @@ type View struct {
 	Rosters ownership.Rosters
 	Free    map[string]int // slots, by host
 	Queue   *Queue
-	// Offered says since when each ticket has been another host's to start.
-	Offered map[board.Key]time.Time
+	Offered map[board.Key]Offer // from the last plan
 }
+
+// Offer is a ticket that a plan dealt to another host.
+type Offer struct {
+	Host  string
+	Since time.Time
+}
+
+// inFlight is how long an offer stands whatever slots come free. Its host has
+// probably sent its claim, and dealing the ticket again would only start a race.
+const inFlight = 150 * time.Millisecond
 
 // Start is a ticket for this host to claim.
 type Start struct {
@@ -33,8 +42,8 @@ type Start struct {
 // Decision is what to do now, and what to remember for the next plan.
 type Decision struct {
 	Starts  []Start // best first
-	Offered map[board.Key]time.Time
-	Again   time.Time // when this host's turn at one of those comes, or zero
+	Offered map[board.Key]Offer
+	Again   time.Time // when time alone could change the plan, or zero
 }
 
 // cursor is a place in one lane of the queue.
@@ -45,24 +54,21 @@ type cursor struct {
 
 // Plan returns what this host should start now.
 func Plan(v View, now time.Time) Decision {
-	d := Decision{Offered: map[board.Key]time.Time{}}
+	d := Decision{Offered: map[board.Key]Offer{}}
 	free := maps.Clone(v.Free)
 	var cursors []*cursor
 	for _, lane := range v.Queue.lanes {
 		head, _ := lane.Min()
 		cursors = append(cursors, &cursor{head, v.Rosters.Pool(head.Needs)})
 	}
-	for free[v.Self] > 0 && slices.ContainsFunc(cursors, func(c *cursor) bool { return c.pool.Has(v.Self) }) {
+	for slices.ContainsFunc(cursors, func(c *cursor) bool { return c.pool.Has(v.Self) }) {
 		c := cursors[0]
 		for _, other := range cursors[1:] {
 			if before(other.head, c.head) {
 				c = other
 			}
 		}
-		owner, turn, may := ownership.Place(c.pool, c.head.Demand(), func(host string) int { return free[host] }, v.Self)
-		if may {
-			owner = d.consider(v, c.head.Key, owner, turn, now)
-		}
+		owner := d.deal(v, *c, free, now)
 		free[owner]--
 		if c.head = v.Queue.after(c.head); owner == "" || c.head == nil {
 			cursors = slices.DeleteFunc(cursors, func(other *cursor) bool { return other == c })
@@ -71,23 +77,35 @@ func Plan(v View, now time.Time) Decision {
 	return d
 }
 
-// consider starts a ticket if this host's turn has come, and returns whose slot it takes.
-func (d *Decision) consider(v View, key board.Key, owner string, turn time.Duration, now time.Time) string {
-	since, seen := v.Offered[key]
-	if !seen {
-		since = now
+// deal gives the ticket at a cursor to a host with a free slot, and returns that host, or "".
+func (d *Decision) deal(v View, c cursor, free map[string]int, now time.Time) string {
+	key := c.head.Key
+	owner, turn, may := ownership.Place(c.pool, c.head.Demand(), func(host string) int { return free[host] }, v.Self)
+	offer, offered := v.Offered[key]
+	if !offered {
+		offer.Since = now
 	}
-	due := since.Add(turn)
-	switch {
+	switch waited := now.Sub(offer.Since); {
+	case owner == "":
+		return ""
+	case offered && waited < inFlight && offer.Host != owner && free[offer.Host] > 0 && c.pool.Has(offer.Host):
+		owner = offer.Host
+		d.againBy(offer.Since.Add(inFlight))
 	case owner == v.Self:
 		d.Starts = append(d.Starts, Start{key, "this host ranks first among those with a free slot"})
-	case !due.After(now):
+		return v.Self
+	case may && waited >= turn:
 		d.Starts = append(d.Starts, Start{key, fmt.Sprintf("%s has not acted for %v", owner, turn)})
-	default:
-		if d.Offered[key] = since; d.Again.IsZero() || due.Before(d.Again) {
-			d.Again = due
-		}
-		return owner
+		return v.Self
+	case may:
+		d.againBy(offer.Since.Add(turn))
 	}
-	return v.Self
+	d.Offered[key] = Offer{owner, offer.Since}
+	return owner
+}
+
+func (d *Decision) againBy(t time.Time) {
+	if d.Again.IsZero() || t.Before(d.Again) {
+		d.Again = t
+	}
 }

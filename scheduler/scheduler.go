@@ -41,7 +41,7 @@ type Scheduler struct {
 
 	permit   permit
 	queue    *Queue
-	offered  map[board.Key]time.Time
+	offered  map[board.Key]Offer
 	claiming map[board.Key]bool
 	claims   sync.WaitGroup
 }

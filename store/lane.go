@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"sync"
+	"time"
 
 	"muster/internal/ledger"
 )
@@ -16,10 +17,18 @@ import (
 type Lane struct {
 	store *Store
 	turn  sync.Mutex // held by the caller that is committing
+	next  time.Time  // no commit starts before it
 
 	mu    sync.Mutex
 	queue []*rider
 }
+
+// With a crowd in it, a lane rests between commits for as long as the last took.
+// The groups double in size, and the fleet's cores go to the work.
+const (
+	crowd     = 3
+	maxGather = 10 * time.Millisecond
+)
 
 type rider struct {
 	build func(*ledger.Change) error
@@ -52,7 +61,8 @@ func (l *Lane) waiting() []*rider {
 }
 
 func (l *Lane) commit(ctx context.Context) {
-	group := l.waiting()
+	time.Sleep(time.Until(l.next))
+	began, group := time.Now(), l.waiting()
 	err := l.store.Update(ctx, func(c *ledger.Change) error {
 		group = l.waiting()
 		for i, r := range group {
@@ -72,4 +82,7 @@ func (l *Lane) commit(ctx context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.queue = append([]*rider(nil), l.queue[len(group):]...)
+	if len(group)+len(l.queue) >= crowd {
+		l.next = time.Now().Add(min(time.Since(began), maxGather))
+	}
 }

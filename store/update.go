@@ -95,7 +95,7 @@ func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) er
 	ctx, cancel := context.WithTimeout(ctx, updateLimit)
 	defer cancel()
 	confirmed := false
-	for needSync, races := !s.Contact().InTouch, 0; ; {
+	for needSync := !s.Contact().InTouch; ; {
 		if needSync {
 			limited, cancel := context.WithTimeout(ctx, awayWait)
 			err := s.Sync(limited)
@@ -112,15 +112,16 @@ func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) er
 			needSync = !confirmed
 			continue
 		}
+		sent := time.Now()
 		if err := s.commit(ctx, c); !errors.Is(err, ledger.ErrStale) {
 			return err
 		}
-		if races++; ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return board.Errorf(board.Conflict, "other changes kept getting there first, so nothing was changed").Try("run it again")
 		}
 		confirmed = true
-		// Whoever is nearest the leader would otherwise win every time.
-		time.Sleep(rand.N(time.Duration(min(races, 20)) * 100 * time.Microsecond))
+		// A refused commit costs the voters as much as any, so rivals spread out.
+		time.Sleep(rand.N(1 + min(2*time.Since(sent), 50*time.Millisecond)))
 	}
 }
 

@@ -21,7 +21,7 @@ var benchmarks = []struct {
 	name string
 	run  func(context.Context, *fleet) error
 }{
-	{"memory", memory}, {"pickup", pickup}, {"throughput", throughput},
+	{"memory", memory}, {"pickup", pickup}, {"throughput", throughput}, {"imported", imported}, {"processes", processes},
 	{"failover", failover}, {"handover", handover}, {"commands", commands},
 }
 

@@ -67,29 +67,64 @@ func pickup(ctx context.Context, f *fleet) error {
 	return nil
 }
 
+const batch = 6000
+
 func throughput(ctx context.Context, f *fleet) error {
-	const tickets, callers = 6000, 24
-	times, err := repeat(3, func(int) error {
+	const callers = 24
+	return f.rate(ctx, "Tickets a second, each filed by its own request", func() error {
 		var group errgroup.Group
 		for caller := range callers {
 			group.Go(func() (err error) {
-				for n := 0; n < tickets/callers && err == nil; n++ {
+				for n := 0; n < batch/callers && err == nil; n++ {
 					_, _, err = f.http[caller%3].Add(ctx, board.Draft{Title: "throughput", Run: "true"})
 				}
 				return err
 			})
 		}
-		if err := group.Wait(); err != nil {
+		return group.Wait()
+	})
+}
+
+func imported(ctx context.Context, f *fleet) error {
+	return f.rate(ctx, "Tickets a second, filed by one import", func() error {
+		_, err := f.http[0].Import(ctx, strings.NewReader("title,run\n"+strings.Repeat("throughput,true\n", batch)))
+		return err
+	})
+}
+
+// rate times a batch from its first request until its last ticket is done.
+func (f *fleet) rate(ctx context.Context, measure string, file func() error) error {
+	times, err := repeat(3, func(int) error {
+		if err := file(); err != nil {
 			return err
 		}
 		return f.drain(ctx)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		row(measure, times.rates())
 	}
-	rate := func(percentile int) float64 { return tickets / times.at(percentile).Seconds() }
-	row("Tickets a second, filed and finished", fmt.Sprintf("%.0f (from %.0f to %.0f)", rate(50), rate(100), rate(0)))
-	return nil
+	return err
+}
+
+func (s sample) rates() string {
+	rate := func(percentile int) float64 { return batch / s.at(percentile).Seconds() }
+	return fmt.Sprintf("%.0f (from %.0f to %.0f)", rate(50), rate(100), rate(0))
+}
+
+// processes shows the ceiling on any rate: starting the same commands with no Muster at all.
+func processes(ctx context.Context, _ *fleet) error {
+	times, err := repeat(3, func(int) error {
+		var group errgroup.Group
+		group.SetLimit(24)
+		for range batch {
+			group.Go(exec.CommandContext(ctx, "/bin/sh", "-c", "true").Run)
+		}
+		return group.Wait()
+	})
+	if err == nil {
+		row("For scale: `sh -c true` a second, with nothing else", times.rates())
+	}
+	return err
 }
 
 func failover(ctx context.Context, f *fleet) error {

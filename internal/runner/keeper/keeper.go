@@ -41,8 +41,11 @@ func Spawn(host proctree.Tag) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Its own session keeps it clear of the terminal's Ctrl-C and Ctrl-Z.
-	cmd := &exec.Cmd{Path: self, Args: []string{self, Command}, Env: []string{}, Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	cmd := &exec.Cmd{
+		Path: self, Args: []string{self, Command}, Stderr: os.Stderr,
+		Env:         []string{"GOMAXPROCS=2"},           // it mostly waits, and each more costs memory
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // clear of the terminal's Ctrl-C and Ctrl-Z
+	}
 	orders, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

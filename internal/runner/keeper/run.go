@@ -75,7 +75,7 @@ func (r *run) supervise(cmd *exec.Cmd, ticks <-chan time.Time) Ending {
 		_ = cmd.Wait()
 		close(exited)
 	}()
-	tree := proctree.OfRun(r.tag)
+	tree := proctree.OfRun(r.tag, cmd.Process.Pid)
 	ending := r.await(exited, ticks)
 	if leased, _ := r.warden.leased(); ending != Exited && leased && r.killed.Err() == nil {
 		tree.Signal(syscall.SIGTERM)

@@ -51,14 +51,19 @@ func (t Tag) InFleet(pid int) bool {
 type Set struct {
 	tag, mask Tag
 	spare     int
+
+	first int // a run's first process
+	began time.Time
 }
 
-// OfRun returns the set of one run's processes.
-func OfRun(t Tag) Set { return Set{t, ^Tag(0), os.Getpid()} }
+// OfRun returns the set of the processes of a run whose first has just started.
+func OfRun(t Tag, first int) Set {
+	return Set{tag: t, mask: ^Tag(0), spare: os.Getpid(), first: first, began: time.Now()}
+}
 
 // OfHost returns the set of the processes of all of a host's runs. It leaves
 // out the keeper, which wears a run's tag for as long as it takes to start one.
-func OfHost(t Tag, keeper int) Set { return Set{t & hostMask, hostMask, keeper} }
+func OfHost(t Tag, keeper int) Set { return Set{tag: t & hostMask, mask: hostMask, spare: keeper} }
 
 // process is a live entry of the process table.
 type process struct{ pid, parent int }
@@ -67,7 +72,7 @@ type process struct{ pid, parent int }
 // none, it reads nothing but tags.
 func (s Set) members() []int {
 	var tagged []int
-	for _, pid := range pids() {
+	for _, pid := range s.candidates() {
 		if pid != s.spare && tagOf(pid)&s.mask == s.tag {
 			tagged = append(tagged, pid)
 		}

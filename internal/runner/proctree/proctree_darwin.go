@@ -30,7 +30,8 @@ func tagOf(pid int) Tag {
 	return Tag(tag)
 }
 
-func pids() []int {
+// candidates lists the processes that could be in the set.
+func (Set) candidates() []int {
 	var all []int
 	for _, p := range table() {
 		all = append(all, p.pid)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,6 +41,26 @@ func tagOf(pid int) Tag {
 	var limit unix.Rlimit
 	_ = unix.Prlimit(pid, carrier, nil, &limit)
 	return Tag(limit.Cur)
+}
+
+// candidates lists the processes that could be in the set. Listing /proc costs
+// as much as a short command does, so for one of those it tries the few ids
+// that have been handed out since. They cannot have gone round in that time.
+func (s Set) candidates() []int {
+	const brief, few = 250 * time.Millisecond, 200
+	if time.Since(s.began) > brief {
+		return pids()
+	}
+	newest, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid")
+	last, _ := strconv.Atoi(string(bytes.TrimSpace(newest)))
+	if last < s.first || last > s.first+few {
+		return pids()
+	}
+	ids := make([]int, last-s.first+1)
+	for i := range ids {
+		ids[i] = s.first + i
+	}
+	return ids
 }
 
 func pids() []int {

@@ -64,7 +64,7 @@ linters:
         store:
           files: ["${config-path}/store/**"]
           list-mode: lax
-          allow: [muster/ownership, muster/internal/board, muster/internal/ledger]
+          allow: [muster/ownership, muster/internal/board, muster/internal/ledger, muster/store]
           deny: [{pkg: muster/, desc: imports run one way}]
         cluster:
           files: ["${config-path}/cluster/**"]

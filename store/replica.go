@@ -22,6 +22,11 @@ func (s *Store) apply(b ledger.Batch) error {
 		}
 	}
 	var n news
+	for _, e := range b.Entries { // an import's record hides its tickets even if it comes after them
+		if kind, _ := ledger.Split(e.Key); kind == ledger.ImportKind && e.Value != nil {
+			_ = s.take(e, &n)
+		}
+	}
 	for _, e := range b.Entries {
 		kind, _ := ledger.Split(e.Key)
 		if kind == ledger.LogKind {
@@ -66,8 +71,6 @@ func (s *Store) difference(whole ledger.Batch) ([]ledger.Entry, error) {
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b ledger.Entry) int { return cmp.Compare(a.Version, b.Version) })
-	// An import's own record may be newer than the tickets that it hides.
-	slices.SortStableFunc(changes, func(a, b ledger.Entry) int { return cmp.Compare(importsFirst(a), importsFirst(b)) })
 	deleteUnlisted := func(key string) {
 		if !listed[key] {
 			listed[key] = true
@@ -87,13 +90,6 @@ func (s *Store) difference(whole ledger.Batch) ([]ledger.Entry, error) {
 		return nil
 	})
 	return changes, err
-}
-
-func importsFirst(e ledger.Entry) int {
-	if kind, _ := ledger.Split(e.Key); kind == ledger.ImportKind {
-		return 0
-	}
-	return 1
 }
 
 // entry returns a record, with no value and no version if there is none. The

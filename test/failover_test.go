@@ -18,7 +18,7 @@ import (
 func TestKilledHostsTicketResumesElsewhere(t *testing.T) {
 	f := newFleet(t, 3)
 	monitor := f.join("m", "--class", "monitor")
-	j, victim := f.host("b").startJob(board.Draft{})
+	j, victim := f.host("b").startJob()
 
 	output := make(chan string, 100)
 	go func(ctx context.Context) {
@@ -55,10 +55,10 @@ func TestKilledHostsTicketResumesElsewhere(t *testing.T) {
 // P1: a run that finishes while its daemon is frozen has lost its say.
 func TestSupersededResultCannotLand(t *testing.T) {
 	f := newFleet(t, 3)
-	j, victim := f.host("a").startJob(board.Draft{})
+	j, victim := f.host("a").startJob()
 	victim.Signal(syscall.SIGSTOP)
 	j.touch("finish.1")
-	j.awaitShell(1, "")
+	j.awaitFirstRun("")
 	heir := j.runsAfter(1)
 
 	victim.Signal(syscall.SIGCONT)
@@ -71,13 +71,13 @@ func TestSupersededResultCannotLand(t *testing.T) {
 
 func TestKeeperFreezesTheRunsOfAFrozenDaemon(t *testing.T) {
 	f := newFleet(t, 3)
-	j, victim := f.host("a").startJob(board.Draft{})
+	j, victim := f.host("a").startJob()
 	victim.Signal(syscall.SIGSTOP)
 	heir := j.runsAfter(1)
-	j.awaitShell(1, "T")
+	j.awaitFirstRun("T")
 
 	victim.Signal(syscall.SIGCONT)
-	j.awaitShell(1, "")
+	j.awaitFirstRun("")
 	heir.sees(victim, "held")
 	victim.sees(victim, "held")
 	j.finish(victim)
@@ -86,10 +86,10 @@ func TestKeeperFreezesTheRunsOfAFrozenDaemon(t *testing.T) {
 func TestDaemonFreezesTheRunsOfAFrozenKeeper(t *testing.T) {
 	f := newFleet(t, 1, "--slots", "0")
 	ledger, worker := f.host("a"), f.join("b", "--slots", "1")
-	j, _ := worker.startJob(board.Draft{})
+	j, _ := worker.startJob()
 	j.signalKeeper(1, syscall.SIGSTOP)
 	ledger.kill()
-	j.awaitShell(1, "T")
+	j.awaitFirstRun("T")
 
 	// Once renewals flow again, the daemon finds that the keeper does not answer them.
 	ledger.restart()
@@ -99,7 +99,7 @@ func TestDaemonFreezesTheRunsOfAFrozenKeeper(t *testing.T) {
 
 func TestDeadKeepersRunsAreKilledAndResumed(t *testing.T) {
 	f := newFleet(t, 1)
-	j, a := f.host("a").startJob(board.Draft{})
+	j, a := f.host("a").startJob()
 	j.signalKeeper(1, syscall.SIGKILL)
 	j.runsAfter(1)
 	j.finish(a)
@@ -110,7 +110,7 @@ func TestDeadKeepersRunsAreKilledAndResumed(t *testing.T) {
 
 func TestStartUpReapsWhatOutlivedDaemonAndKeeper(t *testing.T) {
 	f := newFleet(t, 1)
-	j, a := f.host("a").startJob(board.Draft{})
+	j, a := f.host("a").startJob()
 	a.Signal(syscall.SIGSTOP)
 	j.signalKeeper(1, syscall.SIGKILL)
 	a.kill()
@@ -174,7 +174,7 @@ func TestNothingAcknowledgedIsLostWithAVoter(t *testing.T) {
 
 func TestCleanStopHandsOverAndLeavesNoHold(t *testing.T) {
 	f := newFleet(t, 3, "--grace", "1m")
-	j, leaver := f.host("a").startJob(board.Draft{})
+	j, leaver := f.host("a").startJob()
 	if status := leaver.Stop(syscall.SIGTERM); status != 0 {
 		t.Fatalf("the exit status is %d", status)
 	}
@@ -193,7 +193,7 @@ func TestCleanStopHandsOverAndLeavesNoHold(t *testing.T) {
 
 func TestWholeFleetStopsCleanlyAndComesBack(t *testing.T) {
 	f := newFleet(t, 3)
-	j, runner := f.host("a").startJob(board.Draft{})
+	j, runner := f.host("a").startJob()
 	for _, h := range f.hosts { // the runner last, when there is no ledger to hand over to
 		if h != runner {
 			h.Stop(syscall.SIGTERM)
@@ -202,7 +202,7 @@ func TestWholeFleetStopsCleanlyAndComesBack(t *testing.T) {
 	if status := runner.Stop(syscall.SIGTERM); status != 0 {
 		t.Fatalf("the exit status is %d", status)
 	}
-	j.awaitShell(1, "")
+	j.awaitFirstRun("")
 	for _, h := range f.hosts {
 		f.must(h.Start())
 	}
@@ -216,7 +216,7 @@ func TestWholeFleetStopsCleanlyAndComesBack(t *testing.T) {
 
 func TestWholeFleetRestartsWithOneHostMissing(t *testing.T) {
 	f := newFleet(t, 3)
-	j, missing := f.host("a").startJob(board.Draft{})
+	j, missing := f.host("a").startJob()
 	after := f.host("a").add(board.Draft{Run: "true", After: []string{j.key}})
 	for _, h := range f.hosts {
 		h.kill()
@@ -235,9 +235,9 @@ func TestWholeFleetRestartsWithOneHostMissing(t *testing.T) {
 func TestOutageFreezesRunsAndCostsNothing(t *testing.T) {
 	f := newFleet(t, 1, "--slots", "0")
 	ledger, worker := f.host("a"), f.join("b", "--slots", "2")
-	j, _ := worker.startJob(board.Draft{})
+	j, _ := worker.startJob()
 	ledger.kill()
-	j.awaitShell(1, "T")
+	j.awaitFirstRun("T")
 
 	worker.notices("ledger_away")
 	if got := worker.ticket(j.key); got.Waiting == nil {
@@ -260,7 +260,7 @@ func TestOutageFreezesRunsAndCostsNothing(t *testing.T) {
 func TestResultIsKeptOnDiskUntilTheLedgerHasIt(t *testing.T) {
 	f := newFleet(t, 1, "--slots", "0")
 	ledger, worker := f.host("a"), f.join("b", "--slots", "1", "--grace", "10s")
-	j, _ := worker.startJob(board.Draft{})
+	j, _ := worker.startJob()
 	ledger.kill()
 	j.touch("finish")
 	f.eventually("an unverifiable fence", func() bool { return worker.metric(`muster_fence_checks_total{verdict="unverifiable"}`) > 0 })
@@ -312,7 +312,7 @@ func TestHoldEndsByItself(t *testing.T) {
 // P5: a ticket that kills whichever daemon runs it does not do so for ever.
 func TestTakeoversAreBounded(t *testing.T) {
 	f := newFleet(t, 1)
-	j, a := f.host("a").startJob(board.Draft{})
+	j, a := f.host("a").startJob()
 	for i := range board.MaxTakeovers {
 		generation := j.latest().generation
 		a.kill()

@@ -34,12 +34,11 @@ type step struct {
 }
 
 // startJob files a job, and returns it with the host that it is running on.
-func (h *host) startJob(d board.Draft) (job, *host) {
+func (h *host) startJob() (job, *host) {
 	h.f.Helper()
 	dir, err := os.MkdirTemp(h.f.dir, "job")
 	h.f.must(err)
-	d.Run, d.Env = jobScript, map[string]string{"JOB": dir}
-	j := job{h.f, h.add(d), dir}
+	j := job{h.f, h.add(board.Draft{Run: jobScript, Env: map[string]string{"JOB": dir}}), dir}
 	return j, j.runsAfter(0)
 }
 
@@ -84,14 +83,15 @@ func (j job) pids(generation int) (shell, keeper int) {
 	return shell, keeper
 }
 
-// awaitShell waits until a generation's shell is frozen ("T") or dead ("").
-func (j job) awaitShell(generation int, state string) {
+// awaitFirstRun waits until the first run's shell is frozen ("T") or dead ("").
+func (j job) awaitFirstRun(state string) {
 	j.f.Helper()
-	shell, _ := j.pids(generation)
+	shell, _ := j.pids(1)
 	j.f.eventually("the run's state to be "+strconv.Quote(state), func() bool {
 		out, _ := exec.CommandContext(j.f.Context(), "ps", "-o", "stat=", "-p", strconv.Itoa(shell)).Output()
 		now := strings.TrimSpace(string(out)) + " "
-		return strings.Trim(now[:1], " Z") == state
+		// A shell whose child was stopped in vfork shows as D.
+		return strings.Trim(now[:1], " Z") == state || state == "T" && now[0] == 'D'
 	})
 }
 

@@ -71,7 +71,7 @@ func TestFreeSlotsAreFilledAroundADrainingHost(t *testing.T) {
 	f.must(err)
 	var jobs []job
 	for range 4 {
-		j, on := a.startJob(board.Draft{})
+		j, on := a.startJob()
 		if jobs = append(jobs, j); on.Name == "b" {
 			t.Fatalf("%s started on a draining host", j.key)
 		}
@@ -92,7 +92,7 @@ func TestFreeSlotsAreFilledAroundADrainingHost(t *testing.T) {
 
 func TestCancelWaitsForALostHostToExpire(t *testing.T) {
 	f := newFleet(t, 3)
-	j, victim := f.host("a").startJob(board.Draft{})
+	j, victim := f.host("a").startJob()
 	victim.Signal(syscall.SIGSTOP)
 	peer := f.besides(victim)
 	_, err := peer.API.Cancel(f.ctx(), j.key)
@@ -102,7 +102,7 @@ func TestCancelWaitsForALostHostToExpire(t *testing.T) {
 		t.Error("it was canceled while its run could still go on")
 	}
 	victim.Signal(syscall.SIGCONT)
-	j.awaitShell(1, "")
+	j.awaitFirstRun("")
 }
 
 func TestRemovedVoterHandsOverAndIsShutOut(t *testing.T) {
@@ -111,7 +111,7 @@ func TestRemovedVoterHandsOverAndIsShutOut(t *testing.T) {
 		_, err := f.host("a").API.Drain(f.ctx(), name, true)
 		f.must(err)
 	}
-	j, a := f.host("a").startJob(board.Draft{})
+	j, a := f.host("a").startJob()
 	b := f.host("b")
 	token, err := a.API.Token(f.ctx(), wire.TokenRequest{})
 	f.must(err)
@@ -138,7 +138,7 @@ func TestRemovedVoterHandsOverAndIsShutOut(t *testing.T) {
 
 func TestRemovingADeadVoterShrinksToOne(t *testing.T) {
 	f := newFleet(t, 3)
-	j, dead := f.host("a").startJob(board.Draft{})
+	j, dead := f.host("a").startJob()
 	dead.kill()
 	peer := f.besides()
 	_, err := peer.API.Remove(f.ctx(), dead.Name)

@@ -18,7 +18,7 @@ const (
 
 func TestGossipPartitionMovesNothing(t *testing.T) {
 	f := newLAN(t, 3, "--slots", "1")
-	j, isolated := f.host("a").startJob(board.Draft{})
+	j, isolated := f.host("a").startJob()
 	peer := f.besides(isolated)
 	f.lan.cut(isolated, gossipPorts)
 
@@ -44,17 +44,17 @@ func TestGossipPartitionMovesNothing(t *testing.T) {
 
 func TestLedgerPartitionFreezesBeforeTakeover(t *testing.T) {
 	f := newLAN(t, 3)
-	j, isolated := f.host("a").startJob(board.Draft{})
+	j, isolated := f.host("a").startJob()
 	f.lan.cut(isolated, ledgerPorts)
 	heir := j.runsAfter(1)
-	j.awaitShell(1, "T")
+	j.awaitFirstRun("T")
 	if !slices.ContainsFunc(heir.events(board.HostChallenged), func(e wire.Event) bool {
 		return e.Host == isolated.Name && strings.Contains(e.Message, "stalled")
 	}) {
 		t.Errorf("its stalled heartbeat was not the cause: %v", heir.events(board.HostChallenged))
 	}
 	f.lan.heal(isolated)
-	j.awaitShell(1, "")
+	j.awaitFirstRun("")
 	isolated.sees(isolated, "held")
 	j.finish(isolated)
 }
@@ -62,7 +62,7 @@ func TestLedgerPartitionFreezesBeforeTakeover(t *testing.T) {
 // memberlist forgets a host after 30 s, and by itself never finds it again.
 func TestLongPartitionHeals(t *testing.T) {
 	f := newLAN(t, 3, "--restore-hold", "0s")
-	j, isolated := f.host("a").startJob(board.Draft{})
+	j, isolated := f.host("a").startJob()
 	f.lan.cut(isolated, allPorts)
 	heir := j.runsAfter(1)
 	heir.awaitTicket(heir.add(board.Draft{Run: "sleep 33"}), board.Done)

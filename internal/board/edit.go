@@ -158,6 +158,9 @@ func (e *Edit) Cancel() error {
 // Retry puts a ticket back in the queue with a fresh allowance. A running one is asked to stop.
 func (e *Edit) Retry() error {
 	t := e.ticket
+	if t.Stop.Then == Canceled {
+		return Errorf(InvalidTransition, "%s cannot be retried: it is being canceled", t.Key).Try("muster show " + t.Key.String())
+	}
 	if t.Status == Blocked || t.Fence.Held() || t.Status == Todo && t.Attempts > 0 {
 		return e.request(Todo)
 	}

@@ -111,7 +111,7 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 		TickMs: 100, ElectionTicks: 10, InitialElectionTickAdvance: true, PreVote: true,
 		// The fleet's own plan keeps a majority at each step. etcd's check
 		// would also refuse every change for five seconds after the last.
-		StrictReconfigCheck: false, MaxLearners: 2,
+		StrictReconfigCheck: false, MaxLearners: 3,
 
 		SnapshotCount: 5000, SnapshotCatchUpEntries: 1000, MaxSnapFiles: 2, MaxWALFiles: 2,
 		AutoCompactionMode: "periodic", AutoCompactionRetention: c.History,

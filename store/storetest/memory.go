@@ -1,12 +1,17 @@
-// Package ledgertest provides a ledger in memory, for tests of the code above it.
-package ledgertest
+// Package storetest provides stores over a ledger in memory, for tests of the code above them.
+package storetest
 
 import (
 	"context"
+	"log/slog"
+	"path/filepath"
 	"slices"
 	"sync"
+	"testing"
+	"time"
 
 	"muster/internal/ledger"
+	"muster/store"
 )
 
 // Memory is a ledger that can be taken away, and can lose its answers.
@@ -22,6 +27,26 @@ type Memory struct {
 // New returns an empty ledger.
 func New() *Memory {
 	return &Memory{records: map[string]ledger.Entry{}, changed: make(chan struct{})}
+}
+
+// Replica returns a new store that follows the ledger until the test ends.
+func (m *Memory) Replica(t *testing.T) *store.Store {
+	t.Helper()
+	s, err := store.Open(store.Options{Path: filepath.Join(t.TempDir(), "db"), Silence: time.Hour, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Connect(m)
+	var following sync.WaitGroup
+	following.Go(func() { _ = s.Run(t.Context()) })
+	t.Cleanup(func() {
+		following.Wait()
+		_ = s.Close()
+	})
+	if err := s.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return s
 }
 
 // SetAway makes commits and syncs wait, or lets them go on.

@@ -1,0 +1,85 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+
+	"muster/internal/ledger"
+)
+
+func start(t *testing.T) *Client {
+	t.Helper()
+	s, err := Start(Config{Dir: t.TempDir(), Self: 1, History: time.Hour, Log: slog.New(slog.DiscardHandler), Fatal: func(err error) { panic(err) }}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := NewClient(nil, nil)
+	c.Use(s)
+	t.Cleanup(func() {
+		c.Close()
+		s.Close()
+	})
+	return c
+}
+
+// first returns a change that creates the sequence, on condition that there is none.
+func first() *ledger.Change {
+	c := ledger.NewChange(func(key string) (ledger.Entry, error) { return ledger.Entry{Key: key}, nil })
+	_, _ = ledger.Get(c, ledger.SequenceKey)
+	ledger.Put(c, ledger.SequenceKey, &ledger.Sequence{Last: 1})
+	return c
+}
+
+// forgetful applies a transaction and loses the answer, once.
+type forgetful struct {
+	pb.KVClient
+	lost bool
+}
+
+func (f *forgetful) Txn(ctx context.Context, r *pb.TxnRequest, _ ...grpc.CallOption) (*pb.TxnResponse, error) {
+	answer, err := f.KVClient.Txn(ctx, r)
+	if err == nil && !f.lost {
+		f.lost = true
+		return nil, errors.New("connection reset")
+	}
+	return answer, err
+}
+
+func TestCommitWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
+	c := start(t)
+	before, _ := c.Sync(t.Context())
+	kv := &forgetful{KVClient: c.current.kv}
+	c.current.kv = kv
+	revision, err := c.Commit(t.Context(), first())
+	if after, _ := c.Sync(t.Context()); err != nil || !kv.lost || revision != before+1 || after != revision {
+		t.Errorf("from revision %d to %d, the commit gave %d, %v", before, after, revision, err)
+	}
+}
+
+func TestOneOfManyRacersWins(t *testing.T) {
+	c := start(t)
+	var (
+		won    atomic.Int32
+		racers sync.WaitGroup
+	)
+	for range 32 {
+		racers.Go(func() {
+			if _, err := c.Commit(t.Context(), first()); err == nil {
+				won.Add(1)
+			} else if !errors.Is(err, ledger.ErrStale) {
+				t.Error(err)
+			}
+		})
+	}
+	if racers.Wait(); won.Load() != 1 {
+		t.Errorf("%d won", won.Load())
+	}
+}

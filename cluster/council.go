@@ -191,6 +191,7 @@ func (c *Council) lead(ctx context.Context, s *etcd.Server) (busy bool, err erro
 	if !c.node.store.Contact().InTouch {
 		return false, nil
 	}
+	err = s.Reopen(ctx)
 	p := seats.plan()
 	for _, id := range p.add {
 		err = errors.Join(err, s.AddLearner(ctx, id))
@@ -204,7 +205,7 @@ func (c *Council) lead(ctx context.Context, s *etcd.Server) (busy bool, err erro
 	if busy = len(p.add)+len(p.promote)+len(p.remove) > 0; busy {
 		return true, err
 	}
-	return false, c.record(ctx, seats)
+	return false, errors.Join(err, c.record(ctx, seats))
 }
 
 // record copies the member list into the hosts' records. That is how a learner

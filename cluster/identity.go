@@ -95,9 +95,6 @@ func (id *Identity) check() (err error) {
 }
 
 func (id *Identity) save() error {
-	if err := id.check(); err != nil {
-		return err
-	}
 	data, err := json.MarshalIndent(id, "", "  ")
 	if err != nil {
 		return err

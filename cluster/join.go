@@ -61,6 +61,9 @@ func (id *Identity) Join(ctx context.Context, v Invitation, name string, class o
 		return err
 	}
 	id.Credentials = credentials
+	if err := id.check(); err != nil {
+		return err
+	}
 	return id.save()
 }
 

@@ -35,35 +35,39 @@ func (n *Node) Sign(g Grant) string {
 	return signed + "." + base64.RawURLEncoding.EncodeToString(ed25519.Sign(n.Key, []byte(signed)))
 }
 
+func badToken(why string) error {
+	return board.Errorf(board.Unauthenticated, "the API token %s", why).Try("muster token, on a host of the fleet")
+}
+
 // Verify returns what a token grants now.
 func (n *Node) Verify(token string) (Grant, error) {
-	refuse := func(why string) (Grant, error) {
-		return Grant{}, board.Errorf(board.Unauthenticated, "the API token %s", why).Try("muster token, on a host of the fleet")
-	}
 	signed, mark, _ := strings.Cut(token, ".")
 	encoded, ours := strings.CutPrefix(signed, tokenPrefix)
 	body, _ := base64.RawURLEncoding.DecodeString(encoded)
 	signature, _ := base64.RawURLEncoding.Strict().DecodeString(mark)
 	var g Grant
 	if !ours || json.Unmarshal(body, &g) != nil {
-		return refuse("is not one that Muster made")
+		return Grant{}, badToken("is not one that Muster made")
 	}
 	issuer := n.store.Host(g.Issuer)
-	switch {
-	case issuer == nil || len(issuer.Key) != ed25519.PublicKeySize || !ed25519.Verify(issuer.Key, []byte(signed), signature):
-		return refuse("is damaged, or belongs to another fleet")
-	case issuer.Phase == ownership.Removed:
-		return refuse("came from " + g.Issuer + ", which has been removed")
-	case !g.Expires.IsZero() && time.Now().After(g.Expires):
-		return refuse("has expired")
-	case g.Ticket == 0 && g.Serial != n.store.Fleet().TokenSerial:
-		return refuse("has been revoked")
-	}
-	if g.Ticket != 0 {
-		if t := n.store.OpenTicket(g.Ticket); t == nil || g.Fence.Judge(t.Fence) != ownership.Held {
-			return refuse("belongs to a run of " + g.Ticket.String() + " that has ended")
-		}
+	if issuer == nil || len(issuer.Key) != ed25519.PublicKeySize || !ed25519.Verify(issuer.Key, []byte(signed), signature) {
+		return Grant{}, badToken("is damaged, or belongs to another fleet")
 	}
 	g.ReadOnly = issuer.Class == ownership.Monitor
-	return g, nil
+	return g, n.Check(g)
+}
+
+// Check reports whether a grant that Verify returned still stands.
+func (n *Node) Check(g Grant) error {
+	switch issuer, t := n.store.Host(g.Issuer), n.store.OpenTicket(g.Ticket); {
+	case issuer == nil || issuer.Phase == ownership.Removed:
+		return badToken("came from " + g.Issuer + ", which has been removed")
+	case !g.Expires.IsZero() && time.Now().After(g.Expires):
+		return badToken("has expired")
+	case g.Ticket == 0 && g.Serial != n.store.Fleet().TokenSerial:
+		return badToken("has been revoked")
+	case g.Ticket != 0 && (t == nil || g.Fence.Judge(t.Fence) != ownership.Held):
+		return badToken("belongs to a run of " + g.Ticket.String() + " that has ended")
+	}
+	return nil
 }

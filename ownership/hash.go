@@ -32,15 +32,6 @@ type Roster struct {
 	hashes []uint64
 }
 
-// NewRoster returns the roster of the named hosts, which must be distinct.
-func NewRoster(names ...string) Roster {
-	var r Roster
-	for _, name := range names {
-		r.add(name)
-	}
-	return r
-}
-
 func (r *Roster) add(name string) {
 	r.names = append(r.names, name)
 	r.hashes = append(r.hashes, xxhash.Sum64String(name))

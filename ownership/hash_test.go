@@ -32,12 +32,19 @@ func TestScoreVectors(t *testing.T) {
 // names are alike, as real ones are.
 var names = rapid.SliceOfNDistinct(rapid.StringMatching(`(mini|host)-[0-9]{1,2}`), 2, 24, rapid.ID)
 
+func rosterOf(names ...string) (r Roster) {
+	for _, name := range names {
+		r.add(name)
+	}
+	return r
+}
+
 func key(i int) string { return fmt.Sprint("T-", i) }
 
 func TestKeysAreSharedEvenly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const keys = 20_000
-		r, owned := NewRoster(names.Draw(t, "hosts")...), map[string]float64{}
+		r, owned := rosterOf(names.Draw(t, "hosts")...), map[string]float64{}
 		for i := range keys {
 			owned[r.Owner(key(i))]++
 		}
@@ -53,7 +60,7 @@ func TestKeysAreSharedEvenly(t *testing.T) {
 // Read backwards, this is also the claim for a host that joins.
 func TestOnlyTheKeysOfALostHostMove(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		all := NewRoster(names.Draw(t, "hosts")...)
+		all := rosterOf(names.Draw(t, "hosts")...)
 		lost := rapid.SampledFrom(all.Names()).Draw(t, "lost")
 		rest := all.Filter(func(name string) bool { return name != lost })
 		for i := range 300 {
@@ -71,7 +78,7 @@ func TestOnlyTheKeysOfALostHostMove(t *testing.T) {
 func TestOwnerRankAndTurnAgreeInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hosts, k := names.Draw(t, "hosts"), rapid.String().Draw(t, "key")
-		rank, shuffled := NewRoster(hosts...).Rank(k), NewRoster(rapid.Permutation(hosts).Draw(t, "order")...)
+		rank, shuffled := rosterOf(hosts...).Rank(k), rosterOf(rapid.Permutation(hosts).Draw(t, "order")...)
 		if shuffled.Owner(k) != rank[0] || !slices.Equal(shuffled.Rank(k), rank) {
 			t.Fatal("the order of the roster mattered")
 		}

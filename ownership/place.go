@@ -9,7 +9,7 @@ import (
 // Pool returns the hosts that may take a ticket needing labels, busy or not.
 // Held hosts make up the pool only when nobody else could ever take the ticket.
 func (r Rosters) Pool(labels []string) Roster {
-	able := func(name string) bool { return r.hosts[name].Lacks(labels) == "" }
+	able := func(name string) bool { return r.hosts[name].Slots > 0 && r.hosts[name].Lacks(labels) == "" }
 	if pool := r.Dispatch.Filter(able); pool.Len() > 0 {
 		return pool
 	}
@@ -62,6 +62,8 @@ func (r Rosters) Explain(d Demand, free func(host string) int) (owner string, ra
 			c.Skipped = "suspect"
 		case h.Lacks(d.Labels) != "":
 			c.Skipped = fmt.Sprintf("lacks the label %s", h.Lacks(d.Labels))
+		case h.Slots == 0:
+			c.Skipped = "has no slots"
 		case !pool.Has(name):
 			c.Skipped = "held"
 		case free(name) <= 0:

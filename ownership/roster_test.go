@@ -11,7 +11,7 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func workers(names ...string) (hosts []*Host) {
 	for _, name := range names {
-		hosts = append(hosts, &Host{Name: name, Class: Worker, Phase: Up})
+		hosts = append(hosts, &Host{Name: name, Class: Worker, Phase: Up, Offer: Offer{Slots: 1}})
 	}
 	return hosts
 }
@@ -76,12 +76,13 @@ func TestHostThatHearsNobodyDoesNotOwnEverything(t *testing.T) {
 }
 
 func TestPlacementSaysWhyEachHostIsPassedOver(t *testing.T) {
-	hosts := workers("full", "held", "plain", "failed", "draining", "dead", "fit")
+	hosts := workers("full", "held", "plain", "failed", "draining", "dead", "fit", "slotless")
 	sights := map[string]Sight{}
 	for _, h := range hosts {
 		sights[h.Name], h.Labels = Alive, []string{"gpu"}
 	}
 	hosts[1].HeldUntil, hosts[1].Labels = noon, []string{"gpu", "rare"}
+	hosts[7].Slots, hosts[7].Labels = 0, hosts[1].Labels
 	hosts[2].Labels, hosts[4].Draining, sights["dead"] = nil, true, Dead
 	r := NewRosters(hosts, Liveness{Self: "held", Sights: sights})
 	free := func(host string) int { return map[bool]int{false: 1}[host == "full"] }
@@ -89,7 +90,7 @@ func TestPlacementSaysWhyEachHostIsPassedOver(t *testing.T) {
 	owner, ranking := r.Explain(Demand{Key: "T-1", Labels: []string{"gpu"}, Avoid: []string{"failed"}}, free)
 	want := map[string]string{
 		"full": "no free slot", "held": "held", "plain": "lacks the label gpu",
-		"failed": "it failed here before", "draining": "draining", "dead": "suspect",
+		"failed": "it failed here before", "draining": "draining", "dead": "suspect", "slotless": "has no slots",
 	}
 	for _, c := range ranking {
 		if owner != "fit" || c.Skipped != want[c.Host] {

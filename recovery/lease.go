@@ -24,7 +24,7 @@ const beats = 6
 
 // Work is what a lease gives leave to.
 type Work interface {
-	// Ping fails if the work loops are stuck.
+	// Ping fails if the loop that starts and stops runs is stuck.
 	Ping(ctx context.Context) error
 	// Renew lets a boot claim and run tickets until the deadline.
 	Renew(ctx context.Context, boot ownership.BootID, deadline keeper.Instant) error
@@ -57,8 +57,11 @@ type Lease struct {
 	renewed atomic.Pointer[ownership.BootID] // boot, for other goroutines
 }
 
-// Ready reports whether the last beat went well.
-func (l *Lease) Ready() bool { return l.ready.Load() && l.Store.Contact().InTouch }
+// Ready reports whether the last beat went well, and the ledger can be read and written.
+func (l *Lease) Ready() bool {
+	contact := l.Store.Contact()
+	return l.ready.Load() && contact.InTouch && contact.Refusal == nil
+}
 
 // Run beats until ctx ends, or until this daemon may not go on.
 func (l *Lease) Run(ctx context.Context) error {
@@ -72,13 +75,13 @@ func (l *Lease) Run(ctx context.Context) error {
 		if errors.Is(err, ledger.ErrStale) || errors.Is(err, errAgain) {
 			continue
 		}
-		if l.ready.Store(err == nil); failing != (err != nil) && ctx.Err() == nil {
-			if failing = err != nil; failing {
-				l.Log.Warn("out of touch with the ledger, which needs a majority of its voters; nothing runs here until it is back", "cause", err)
-			} else {
-				l.Log.Info("in touch with the ledger")
-			}
+		l.ready.Store(err == nil)
+		if err != nil && !failing && ctx.Err() == nil {
+			l.Log.Warn("this host is not ready, and nothing runs here until it is", "cause", err)
+		} else if err == nil && failing {
+			l.Log.Info("ready again")
 		}
+		failing = err != nil
 		select {
 		case <-ctx.Done():
 		case <-changed:
@@ -96,7 +99,7 @@ func (l *Lease) beat(parent context.Context) error {
 	defer cancel()
 	sent := keeper.Now()
 	if err := l.Store.Sync(ctx); err != nil {
-		return err
+		return fmt.Errorf("the ledger needs a majority of its voters: %w", err)
 	}
 	if err := l.Node.Establish(ctx); err != nil {
 		return err

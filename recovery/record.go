@@ -34,8 +34,8 @@ func (l *Lease) update(h *ownership.Host, tell cluster.Tell) {
 	}
 	if h.Challenged() {
 		h.Answers = h.Challenges
-		l.Log.Warn("answered a challenge: gossip from this host is not reaching every peer", "port", l.Node.Address())
-		tell(board.HostAnswered, "is alive and keeps its work; the fault is in gossip")
+		l.Log.Warn("answered a challenge; if these go on, check that gossip can reach this host", "address", l.Node.Address())
+		tell(board.HostAnswered, "is alive, and keeps its work")
 	}
 	if address := l.Node.Address(); h.Addr != address {
 		h.Addr = address

@@ -59,9 +59,11 @@ func Plan(v View, now time.Time) Decision {
 	var cursors []*cursor
 	for _, lane := range v.Queue.lanes {
 		head, _ := lane.Min()
-		cursors = append(cursors, &cursor{head, v.Rosters.Pool(head.Needs)})
+		if pool := v.Rosters.Pool(head.Needs).Filter(func(host string) bool { return free[host] > 0 }); pool.Len() > 0 {
+			cursors = append(cursors, &cursor{head, pool})
+		}
 	}
-	for slices.ContainsFunc(cursors, func(c *cursor) bool { return c.pool.Has(v.Self) }) {
+	for len(cursors) > 0 {
 		c := cursors[0]
 		for _, other := range cursors[1:] {
 			if before(other.head, c.head) {

@@ -27,7 +27,7 @@ func (s shelf) OpenTicket(key board.Key) *board.Ticket {
 	return nil
 }
 
-func (s shelf) Ticket(key board.Key) (*board.Ticket, error) { return s[key], nil }
+func (s shelf) Status(key board.Key) board.Status { return s[key].Status }
 
 func (s shelf) put(change func(*board.Ticket)) *board.Ticket {
 	t := board.New("id", board.Key(len(s)+1), board.Spec{Run: "true", Priority: "medium"}, board.Operator, noon)
@@ -50,7 +50,7 @@ func rosters(labels map[string][]string) ownership.Rosters {
 	sights := map[string]ownership.Sight{}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		sights[name] = ownership.Alive
-		hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Up, Offer: ownership.Offer{Labels: labels[name]}})
+		hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Up, Offer: ownership.Offer{Slots: 9, Labels: labels[name]}})
 	}
 	return ownership.NewRosters(hosts, ownership.Liveness{Sights: sights})
 }

@@ -16,7 +16,7 @@ import (
 type Queue struct {
 	lanes  map[string]*btree.BTreeG[*board.Ticket] // ready, by the labels that they need
 	later  *btree.BTreeG[*board.Ticket]            // backing off
-	behind map[board.Key][]board.Key               // waiting, by the first dependency that is not done
+	behind map[board.Key][]board.Key               // waiting, by a dependency that is not done
 	queued map[board.Key]*board.Ticket             // in a lane or in later
 }
 
@@ -47,13 +47,15 @@ func laneOf(t *board.Ticket) string { return strings.Join(t.Needs, " ") }
 type Tickets interface {
 	// OpenTicket returns nil for a ticket that is finished or unknown.
 	OpenTicket(board.Key) *board.Ticket
-	Ticket(board.Key) (*board.Ticket, error)
+	// Status returns "" for a ticket that is unknown.
+	Status(board.Key) board.Status
 }
 
-// firstUnmet returns the first of a ticket's dependencies that is not done, or 0.
-func firstUnmet(t *board.Ticket, tickets Tickets) board.Key {
-	for _, key := range t.After {
-		if dependency, err := tickets.Ticket(key); err != nil || dependency.Status != board.Done {
+// lastUnmet returns the last of a ticket's dependencies that is not done, or 0.
+// That is the likeliest to finish last, so the ticket is seldom looked at twice.
+func lastUnmet(t *board.Ticket, tickets Tickets) board.Key {
+	for _, key := range slices.Backward(t.After) {
+		if tickets.Status(key) != board.Done {
 			return key
 		}
 	}
@@ -64,7 +66,8 @@ func firstUnmet(t *board.Ticket, tickets Tickets) board.Key {
 func (q *Queue) Refresh(key board.Key, tickets Tickets) {
 	t := tickets.OpenTicket(key)
 	q.Remove(key)
-	if q.add(t, tickets); t != nil {
+	if t != nil {
+		q.add(t, tickets)
 		return
 	}
 	waiting := q.behind[key]
@@ -79,11 +82,12 @@ func (q *Queue) add(t *board.Ticket, tickets Tickets) {
 	if t == nil || t.Status != board.Todo || t.Run == "" {
 		return
 	}
-	if unmet := firstUnmet(t, tickets); unmet != 0 {
+	if unmet := lastUnmet(t, tickets); unmet != 0 {
 		q.behind[unmet] = append(q.behind[unmet], t.Key)
 		return
 	}
-	if q.queued[t.Key] = t; t.NotBefore.IsZero() {
+	q.queued[t.Key] = t
+	if t.NotBefore.IsZero() {
 		q.enter(t)
 	} else {
 		q.later.ReplaceOrInsert(t)
@@ -107,7 +111,8 @@ func (q *Queue) Remove(key board.Key) {
 	delete(q.queued, key)
 	q.later.Delete(t)
 	if lane := q.lanes[laneOf(t)]; lane != nil {
-		if lane.Delete(t); lane.Len() == 0 {
+		lane.Delete(t)
+		if lane.Len() == 0 {
 			delete(q.lanes, laneOf(t))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"muster/cluster"
@@ -36,17 +37,17 @@ type Options struct {
 // Scheduler applies plans. One goroutine, in Run, holds all of its state.
 type Scheduler struct {
 	Options
-	permits  chan permit
+	permit   atomic.Pointer[permit]
+	renewed  chan struct{}
 	finished chan board.Key
 
-	permit   permit
 	queue    *Queue
 	offered  map[board.Key]Offer
 	claiming map[board.Key]bool
 	claims   sync.WaitGroup
 }
 
-// permit is leave to claim, for one boot and for a while. The zero permit changes nothing.
+// permit is leave to claim, for one boot and for a while.
 type permit struct {
 	boot  ownership.BootID
 	until time.Time
@@ -54,21 +55,18 @@ type permit struct {
 
 // New returns a scheduler that claims nothing until its first Permit.
 func New(o Options) *Scheduler {
-	return &Scheduler{Options: o, permits: make(chan permit), finished: make(chan board.Key), claiming: map[board.Key]bool{}}
+	return &Scheduler{Options: o, renewed: make(chan struct{}, 1), finished: make(chan board.Key), claiming: map[board.Key]bool{}}
 }
 
-// Permit lets the scheduler claim tickets for a boot, until a time.
-func (s *Scheduler) Permit(ctx context.Context, boot ownership.BootID, until time.Time) error {
+// Permit lets the scheduler claim tickets for a boot, until a time. It never
+// waits, so that no size of board can cost a host its lease.
+func (s *Scheduler) Permit(boot ownership.BootID, until time.Time) {
+	s.permit.Store(&permit{boot, until})
 	select {
-	case s.permits <- permit{boot, until}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	case s.renewed <- struct{}{}:
+	default:
 	}
 }
-
-// Ping returns nil if the scheduler is not stuck.
-func (s *Scheduler) Ping(ctx context.Context) error { return s.Permit(ctx, "", time.Time{}) }
 
 // Run plans whenever something changes, until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) error {
@@ -96,10 +94,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		case key := <-s.finished:
 			delete(s.claiming, key)
 			s.queue.Refresh(key, s.Store)
-		case p := <-s.permits:
-			if p.boot != "" {
-				s.permit = p
-			}
+		case <-s.renewed:
 		}
 	}
 }
@@ -113,7 +108,8 @@ func (s *Scheduler) rebuild() {
 
 // pass makes and applies one plan, and returns how long it holds if nothing changes.
 func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
-	if now.After(s.permit.until) || s.Store.Fleet().Paused || s.Barred() {
+	p := s.permit.Load()
+	if p == nil || now.After(p.until) || s.Store.Fleet().Paused || s.Barred() {
 		s.offered = nil
 		return sweep // each renewal is a wake
 	}
@@ -132,8 +128,7 @@ func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
 	s.offered = d.Offered
 	for _, start := range d.Starts {
 		s.claiming[start.Ticket] = true
-		boot := s.permit.boot
-		s.claims.Go(func() { s.claim(ctx, start, boot) })
+		s.claims.Go(func() { s.claim(ctx, start, p.boot) })
 	}
 	wait := sweep
 	for _, at := range []time.Time{ready, d.Again} {

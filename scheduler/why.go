@@ -18,13 +18,13 @@ type Situation struct {
 	Rosters ownership.Rosters
 	Free    map[string]int
 	Paused  bool
-	InTouch bool
-	Now     time.Time
+	store.Contact
+	Now time.Time
 }
 
 // Survey returns the situation as a host sees it now.
 func Survey(n *cluster.Node, s *store.Store) Situation {
-	return Situation{s, n.View().Rosters, s.FreeSlots(), s.Fleet().Paused, s.Contact().InTouch, time.Now()}
+	return Situation{s, n.View().Rosters, s.FreeSlots(), s.Fleet().Paused, s.Contact(), time.Now()}
 }
 
 // Wait says why a ticket is not moving, and what would move it.
@@ -48,7 +48,7 @@ func (s Situation) Why(t *board.Ticket) Wait {
 	case t.Run == "":
 		return Wait{"it has no command, so no host will start it", "muster cancel " + key + ", and add it again with --run"}
 	}
-	if unmet := firstUnmet(t, s.Tickets); unmet != 0 {
+	if unmet := lastUnmet(t, s.Tickets); unmet != 0 {
 		return s.whyBehind(t, unmet)
 	}
 	switch {
@@ -56,9 +56,11 @@ func (s Situation) Why(t *board.Ticket) Wait {
 		return Wait{"the fleet is paused", "muster resume"}
 	case t.NotBefore.After(s.Now):
 		left := max(time.Second, t.NotBefore.Sub(s.Now).Round(time.Second))
-		return Wait{fmt.Sprintf("attempt %d failed (%s); the next is in %v", t.Attempts, t.LastRun().Detail, left), "muster logs " + key}
+		return Wait{fmt.Sprintf("its last run %s (%s); the next is in %v", t.LastRun().Outcome, t.LastRun().Detail, left), "muster logs " + key}
 	case !s.InTouch:
 		return Wait{"this host cannot reach the ledger, and nothing starts without it", "muster status"}
+	case s.Refusal != nil:
+		return Wait{"this host cannot write to the ledger: " + s.Refusal.Error(), "muster status"}
 	}
 	return s.whyUnplaced(t)
 }
@@ -66,7 +68,9 @@ func (s Situation) Why(t *board.Ticket) Wait {
 func (s Situation) whyRunning(t *board.Ticket) Wait {
 	name := t.Fence.Host
 	switch h := s.Rosters.Host(name); {
-	case h == nil || !h.In(t.Fence.Boot):
+	case h == nil:
+		return Wait{"the record of " + name + " cannot be read, so nobody can tell whether the run has ended", "muster status"}
+	case !h.In(t.Fence.Boot):
 		return Wait{name + " was lost; the ticket is being released", ""}
 	case h.Challenged():
 		return Wait{fmt.Sprintf("%s is not answering; the ticket is taken over if that lasts %v", name, h.Grace), "muster hosts"}
@@ -81,12 +85,12 @@ func (s Situation) whyRunning(t *board.Ticket) Wait {
 func (s Situation) whyBehind(t *board.Ticket, unmet board.Key) Wait {
 	// A dependency that needs a person matters more than one that only needs time.
 	for _, key := range t.After {
-		switch dependency, err := s.Tickets.Ticket(key); {
-		case err != nil:
-			return Wait{fmt.Sprintf("it comes after %s: %v", key, err), "muster cancel " + t.Key.String()}
-		case dependency.Status == board.Canceled:
+		switch status := s.Tickets.Status(key); {
+		case status == "":
+			return Wait{fmt.Sprintf("it comes after %s, which cannot be read", key), "muster show " + key.String()}
+		case status == board.Canceled:
 			return Wait{fmt.Sprintf("it comes after %s, which was canceled, so it will never start", key), "muster cancel " + t.Key.String()}
-		case dependency.Status == board.Blocked:
+		case status == board.Blocked:
 			return Wait{fmt.Sprintf("it comes after %s, which is blocked", key), "muster why " + key.String()}
 		}
 	}
@@ -94,7 +98,7 @@ func (s Situation) whyBehind(t *board.Ticket, unmet board.Key) Wait {
 }
 
 func (s Situation) whyUnplaced(t *board.Ticket) Wait {
-	pool := s.Rosters.Pool(t.Needs).Filter(func(name string) bool { return s.Rosters.Host(name).Slots > 0 })
+	pool := s.Rosters.Pool(t.Needs)
 	switch {
 	case slices.ContainsFunc(pool.Names(), func(name string) bool { return s.Free[name] > 0 }):
 		return Wait{"a slot is free, and it is about to be claimed", ""}

@@ -38,6 +38,32 @@ func (s *Store) Host(name string) *ownership.Host {
 func (s *Store) Ticket(key board.Key) (*board.Ticket, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.ticket(key)
+}
+
+// Status returns a ticket's status, or "" if it cannot be read. It reads a
+// finished one from disk only once, since many tickets may come after it.
+func (s *Store) Status(key board.Key) board.Status {
+	const remembered = 100_000
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if status, known := s.finished[key]; known {
+		return status
+	}
+	t, err := s.ticket(key)
+	if err != nil {
+		return ""
+	}
+	if len(s.finished) >= remembered {
+		clear(s.finished)
+	}
+	if t.Status.Finished() {
+		s.finished[key] = t.Status
+	}
+	return t.Status
+}
+
+func (s *Store) ticket(key board.Key) (*board.Ticket, error) {
 	if t, found := s.open.Get(&board.Ticket{Key: key}); found {
 		return t, nil
 	}

@@ -68,7 +68,7 @@ func (m *model) check(t *rapid.T, s *Store) {
 			counts[got]++
 		}
 		events, _, err := s.Events(0, key)
-		if want := m.status[key]; got != want || (s.OpenTicket(key) != nil) != (want != "" && !want.Finished()) || err != nil || len(events) != m.history[key] {
+		if want := m.status[key]; got != want || s.Status(key) != want || (s.OpenTicket(key) != nil) != (want != "" && !want.Finished()) || err != nil || len(events) != m.history[key] {
 			t.Fatalf("%s is %q with %d events, want %q with %d", key, got, len(events), want, m.history[key])
 		}
 	}

@@ -23,6 +23,9 @@ type Contact struct {
 	Last    time.Time // when the ledger last confirmed the replica
 	Since   time.Time // when the present run of confirmations began
 	InTouch bool      // that run has not been broken
+	// Refusal is why this host's last commit failed, though the ledger could be read all the while.
+	Refusal error
+	refused time.Time
 }
 
 // Contact returns how current the replica is.
@@ -37,6 +40,9 @@ func (s *Store) contactAt(now time.Time) Contact {
 	// The monotonic clock misses a sleep, and the wall clock can be set back.
 	silence := max(now.Sub(c.Last), now.Round(0).Sub(c.Last))
 	c.InTouch = !c.Since.IsZero() && silence < s.options.Silence
+	if !c.InTouch || c.refused.Before(c.Since) || now.Sub(c.refused) > time.Minute {
+		c.Refusal = nil
+	}
 	return c
 }
 
@@ -147,9 +153,18 @@ func (s *Store) newChange() *ledger.Change {
 }
 
 func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
+	sent := time.Now()
 	revision, err := s.ledger.Commit(ctx, c)
+	answered := err == nil || errors.Is(err, ledger.ErrStale)
+	s.mu.Lock()
+	if answered {
+		s.contact.Refusal = nil
+	} else if ctx.Err() == nil || time.Since(sent) > s.options.Silence { // not merely a caller that gave up
+		s.contact.Refusal, s.contact.refused = err, sent
+	}
+	s.mu.Unlock()
 	switch {
-	case err == nil, errors.Is(err, ledger.ErrStale):
+	case answered:
 		_ = s.await(ctx, revision) // the answer stands even if the replica is slow
 		return err
 	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrDenied):

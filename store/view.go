@@ -20,6 +20,7 @@ type view struct {
 	hosts       []*ownership.Host // by name; replaced, never changed
 	open        *btree.BTreeG[*board.Ticket]
 	running     map[string]map[board.Key]*board.Ticket // by the host that holds the fence
+	finished    map[board.Key]board.Status             // those that have been asked about
 	counts      map[board.Status]int
 	imports     map[string]Staging
 	staged      map[board.Key]*board.Ticket // hidden by an import
@@ -43,7 +44,7 @@ type news struct {
 func newView() view {
 	return view{
 		open:    btree.NewG(32, func(a, b *board.Ticket) bool { return a.Key < b.Key }),
-		running: map[string]map[board.Key]*board.Ticket{}, counts: map[board.Status]int{},
+		running: map[string]map[board.Key]*board.Ticket{}, counts: map[board.Status]int{}, finished: map[board.Key]board.Status{},
 		imports: map[string]Staging{}, staged: map[board.Key]*board.Ticket{},
 		invitations: map[string]ledger.Invitation{}, quarantine: map[string]error{},
 	}
@@ -78,7 +79,9 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 		delete(v.invitations, e.Key)
 		err = takeOne(e, func(i *ledger.Invitation) { v.invitations[e.Key] = *i })
 	}
-	if v.quarantine[e.Key] = err; err == nil {
+	if err != nil {
+		v.quarantine[e.Key] = err
+	} else {
 		delete(v.quarantine, e.Key)
 	}
 	return err
@@ -114,6 +117,7 @@ func byName(h *ownership.Host, name string) int { return cmp.Compare(h.Name, nam
 func (v *view) takeTicket(e ledger.Entry, n *news) error {
 	key := ledger.TicketAt(e.Key)
 	delete(v.staged, key)
+	delete(v.finished, key)
 	if old, found := v.open.Delete(&board.Ticket{Key: key}); found {
 		v.counts[old.Status]--
 		delete(v.running[old.Fence.Host], key)

@@ -10,8 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/daemon/child"
@@ -73,8 +75,16 @@ func TestAPIRefusals(t *testing.T) {
 	if n := len(a.events(board.TicketCreated)); n != 2 {
 		t.Errorf("%d tickets exist, so a refused request made one", n)
 	}
-	_, err := a.API.RevokeTokens(f.ctx())
-	f.must(err)
+	// Revoking ends a stream that is already open, too.
+	revoke := sync.OnceValue(func() error {
+		_, err := a.API.RevokeTokens(f.ctx())
+		return err
+	})
+	ctx := f.ctx()
+	err := client.Local(a.Dir, strings.TrimPrefix(agent[1], "Bearer ")).Events(ctx, client.EventFilter{Follow: true}, func(wire.Event) error { return revoke() })
+	if f.refused(err, board.Unreachable); ctx.Err() != nil {
+		t.Error("a stream outlived its token")
+	}
 	if status, answer := a.request("GET", wire.Prefix+"/status", "", operator...); status != 401 {
 		t.Errorf("a revoked token: %d %s", status, answer)
 	}

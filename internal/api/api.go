@@ -68,7 +68,7 @@ func (s *Server) OpenHandler() *http.ServeMux {
 		if s.Ready() {
 			_, _ = w.Write([]byte("ok\n"))
 		} else {
-			http.Error(w, "not ready: out of touch with the ledger", http.StatusServiceUnavailable)
+			http.Error(w, "not ready; muster status says why", http.StatusServiceUnavailable)
 		}
 	})
 	return mux

@@ -56,8 +56,28 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		r.Header.Set("Content-Type", "application/json") // whatever curl -d calls it
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), grantKey{}, g)))
+		ctx, cancel := context.WithCancel(context.WithValue(r.Context(), grantKey{}, g))
+		defer cancel()
+		if g.Issuer != "" {
+			defer time.AfterFunc(recheck, func() { s.endWithToken(ctx, cancel, g) }).Stop()
+		}
+		next.ServeHTTP(w, r.WithContext(ctx))
 	})
+}
+
+// recheck is how often a long request's token is checked again.
+const recheck = time.Second
+
+// endWithToken keeps a stream from outliving its token.
+func (s *Server) endWithToken(ctx context.Context, cancel context.CancelFunc, g cluster.Grant) {
+	defer cancel()
+	for s.Node.Check(g) == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(recheck):
+		}
+	}
 }
 
 func (s *Server) identify(r *http.Request) (cluster.Grant, error) {

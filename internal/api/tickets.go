@@ -30,6 +30,7 @@ func (r router) ticketRoutes() {
 	upload := operation(http.MethodPost, "/imports", "importTickets", "File every ticket in a JSON Lines or CSV file, or none")
 	upload.MaxBodyBytes, upload.BodyReadTimeout = importfile.MaxBytes, 10*time.Minute
 	route(r, board.File, upload, r.importFile)
+	r.api.OpenAPI().Paths[upload.Path].Post.RequestBody.Required = false // the parser words an empty file better
 	route(r, board.Read, operation(http.MethodGet, "/tickets", "listTickets", "List tickets in order of key"), r.list)
 	route(r, board.Read, operation(http.MethodGet, "/tickets/{key}", "showTicket", "Get a ticket with its history"), r.show)
 	route(r, board.Read, operation(http.MethodGet, "/tickets/{key}/why", "explainTicket", "Say why a ticket is not moving"), r.why)

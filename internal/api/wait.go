@@ -59,7 +59,7 @@ func (s *Server) wait(ctx context.Context, _ cluster.Grant, in *struct{ Body wir
 		err = v.keep(limited, changes)
 	}
 	if errors.Is(err, context.Canceled) {
-		return nil, board.Errorf(board.Unreachable, "the daemon is stopping").Try("wait on another host")
+		return nil, board.Errorf(board.Unreachable, "the daemon is stopping, or the token is no longer good").Try("wait again, here or on another host")
 	}
 	return ok(s.presentVigil(&v, err != nil)), nil
 }
@@ -108,9 +108,12 @@ func (v *vigil) stuck(key board.Key, memo map[board.Key]bool) bool {
 	if known, seen := memo[key]; seen {
 		return known
 	}
-	t, err := v.store.Ticket(key)
-	memo[key] = err != nil || t.Status == board.Blocked || t.Status == board.Canceled ||
-		t.Status == board.Todo && slices.ContainsFunc(t.After, func(before board.Key) bool { return v.stuck(before, memo) })
+	if t := v.store.OpenTicket(key); t == nil {
+		memo[key] = v.store.Status(key) != board.Done
+	} else {
+		memo[key] = t.Status == board.Blocked ||
+			t.Status == board.Todo && slices.ContainsFunc(t.After, func(before board.Key) bool { return v.stuck(before, memo) })
+	}
 	return memo[key]
 }
 

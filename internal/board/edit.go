@@ -106,6 +106,8 @@ func (e *Edit) endRun(r Result, fence ownership.Fence, backoff time.Duration) er
 		return e.failed(host, r.Detail, backoff)
 	case r.Outcome == Lost:
 		return e.lost(host, r.Detail)
+	case r.Outcome == Faulted:
+		return e.faulted(host, r.Detail, backoff)
 	}
 	e.tell(TicketReleased, host, r.Detail)
 	return e.step(Todo, func(*Ticket) {})
@@ -129,6 +131,18 @@ func (e *Edit) lost(host, detail string) error {
 		return e.block(Resource, note, func(t *Ticket) { t.Takeovers = takeovers })
 	}
 	return e.step(Todo, func(t *Ticket) { t.Takeovers = takeovers })
+}
+
+// faulted lets another host try at once, and backs off if the faults go on.
+func (e *Edit) faulted(host, detail string, backoff time.Duration) error {
+	faults := e.ticket.Faults + 1
+	e.tell(TicketReleased, host, detail)
+	if faults >= MaxFaults {
+		note := fmt.Sprintf("no host could run it in %d tries; the last: %s", faults, detail)
+		return e.block(Resource, note, func(t *Ticket) { t.Faults = faults })
+	}
+	wait := backoff / 16 * (1<<min(faults-1, 12) - 1)
+	return e.step(Todo, func(t *Ticket) { t.Faults, t.NotBefore = faults, e.now.Add(wait) })
 }
 
 func (e *Edit) block(reason BlockedReason, note string, change func(*Ticket)) error {
@@ -161,7 +175,7 @@ func (e *Edit) Retry() error {
 	if t.Stop.Then == Canceled {
 		return Errorf(InvalidTransition, "%s cannot be retried: it is being canceled", t.Key).Try("muster show " + t.Key.String())
 	}
-	if t.Status == Blocked || t.Fence.Held() || t.Status == Todo && t.Attempts > 0 {
+	if t.Status == Blocked || t.Fence.Held() || t.Status == Todo && t.Attempts+t.Faults > 0 {
 		return e.request(Todo)
 	}
 	return Errorf(InvalidTransition, "%s cannot be retried: it is %s, not blocked, failing or running", t.Key, t.Status).
@@ -187,5 +201,5 @@ func (e *Edit) obey(then Status) error {
 		return e.step(Canceled, func(*Ticket) {})
 	}
 	e.tell(TicketRetried, "", "given a fresh allowance by "+string(e.by))
-	return e.step(Todo, func(t *Ticket) { t.Attempts, t.Takeovers, t.NotBefore = 0, 0, time.Time{} })
+	return e.step(Todo, func(t *Ticket) { t.Attempts, t.Takeovers, t.Faults, t.NotBefore = 0, 0, 0, time.Time{} })
 }

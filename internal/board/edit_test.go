@@ -32,6 +32,21 @@ func TestFailuresBackOffAndThenBlock(t *testing.T) {
 	}
 }
 
+func TestHostFaultsCostNoAttemptsButDoNotGoOnForEver(t *testing.T) {
+	e := NewEdit(running(), Operator, noon)
+	var waits []time.Duration
+	for e.Finish(Result{Faulted, "disk full"}, 2*time.Second) == nil && e.Ticket().Status == Todo {
+		waits = append(waits, e.Ticket().NotBefore.Sub(noon))
+		_ = e.Claim(1, "a", "boot")
+	}
+	if got := e.Ticket(); got.BlockedReason != Resource || got.Attempts != 0 || len(waits) != MaxFaults-1 || !slices.Contains(got.Demand().Avoid, "a") {
+		t.Errorf("after %d faults: %+v", len(waits)+1, got)
+	}
+	if waits[0] != 0 || !slices.IsSorted(waits) || slices.Max(waits).Round(time.Minute) != 9*time.Minute {
+		t.Errorf("the waits were %v", waits)
+	}
+}
+
 func TestCancelWorksFromEveryOpenStatus(t *testing.T) {
 	for _, status := range Statuses {
 		ticket := New("id", 1, Spec{}, Operator, noon)

@@ -70,6 +70,7 @@ const (
 const (
 	MaxAttempts  = 3
 	MaxTakeovers = 5
+	MaxFaults    = 20
 	keptRuns     = 20
 )
 
@@ -96,6 +97,7 @@ type Ticket struct {
 	Stop      Stop            `json:"stop,omitzero"`
 	Attempts  int             `json:"attempts,omitempty"` // failed ones, out of MaxAttempts
 	Takeovers int             `json:"takeovers,omitempty"`
+	Faults    int             `json:"faults,omitempty"` // of the hosts that have tried it
 	NotBefore time.Time       `json:"not_before,omitzero"`
 	Runs      []Run           `json:"runs,omitempty"` // the latest few, oldest first
 }
@@ -113,7 +115,7 @@ func (s Stop) Asked() bool { return s.Then != "" }
 // Outcome says how a run ended.
 type Outcome string
 
-// The outcomes. Only Failed costs an attempt, and only Lost a takeover.
+// The outcomes. Only Failed costs an attempt. Lost and Faulted have bounds of their own.
 const (
 	Succeeded Outcome = "succeeded"
 	Failed    Outcome = "failed"  // a bad exit or a time-out
@@ -155,7 +157,7 @@ func (t *Ticket) Resumed() bool {
 func (t *Ticket) Demand() ownership.Demand {
 	d := ownership.Demand{Key: t.Key.String(), Labels: t.Needs}
 	for _, run := range slices.Backward(t.Runs) {
-		if run.Outcome == Failed && len(d.Avoid) < t.Attempts {
+		if (run.Outcome == Failed || run.Outcome == Faulted) && len(d.Avoid) < t.Attempts+t.Faults {
 			d.Avoid = append(d.Avoid, run.Host)
 		}
 	}

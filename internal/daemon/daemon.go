@@ -4,10 +4,11 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"muster/cluster"
@@ -124,11 +125,12 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	return d.wait(ctx)
 }
 
-// tag depends on the directory too, so that a copy of it on the same machine never reaps this one's runs.
+// tag depends on the directory too, whatever its path, so that a copy of it on
+// the same machine never reaps this one's runs.
 func (d *daemon) tag() proctree.Tag {
-	here, _ := os.Getwd()
-	here, _ = filepath.EvalSymlinks(here)
-	return proctree.HostTag(d.node.Fleet(), d.node.ID().String()+here)
+	var dir syscall.Stat_t
+	_ = syscall.Stat(d.Settings.DataDir, &dir) // it has just been locked
+	return proctree.HostTag(d.node.Fleet(), fmt.Sprint(d.node.ID(), dir.Dev, dir.Ino))
 }
 
 // start runs one part of the daemon, and returns a function that stops it and waits.
@@ -185,14 +187,14 @@ func (d *daemon) explain(err error) error {
 	case err == nil, errors.Is(err, context.Canceled):
 		return nil
 	case errors.Is(err, ledger.ErrDenied) && d.wasReady.Load():
-		d.Log.Info(err.Error())
+		d.Log.Info(ledger.ErrDenied.Error())
 		return nil // as asked, so that a service manager does not start it again
 	case errors.Is(err, ledger.ErrDenied):
-		return board.Errorf(board.Forbidden, "%v", err).Try("muster up --join TOKEN, with an empty --data-dir")
+		return board.Errorf(board.Forbidden, "%v", ledger.ErrDenied).Try("muster up --join TOKEN, with an empty --data-dir")
 	case errors.Is(err, recovery.ErrTwin):
 		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
 	case errors.Is(err, store.ErrRewound):
-		return board.Errorf(board.HostFault, "%v", err).Try("if an older ledger was put back on purpose, delete " + filepath.Join(dir, storeFile))
+		return board.Errorf(board.HostFault, "%v", store.ErrRewound).Try("if an older ledger was put back on purpose, delete " + filepath.Join(dir, storeFile))
 	case errors.As(err, new(*board.Error)):
 		return err
 	}

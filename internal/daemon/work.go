@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"muster/internal/api"
@@ -23,15 +22,14 @@ type crew struct {
 	runner    *runner.Runner
 }
 
-func (c crew) Ping(ctx context.Context) error {
-	return errors.Join(c.scheduler.Ping(ctx), c.runner.Ping(ctx))
-}
+func (c crew) Ping(ctx context.Context) error { return c.runner.Ping(ctx) }
 
 func (c crew) Renew(ctx context.Context, boot ownership.BootID, deadline keeper.Instant) error {
-	if err := c.runner.Renew(ctx, boot, deadline); err != nil {
-		return err
+	err := c.runner.Renew(ctx, boot, deadline)
+	if err == nil {
+		c.scheduler.Permit(boot, time.Now().Add(time.Duration(deadline-keeper.Now())))
 	}
-	return c.scheduler.Permit(ctx, boot, time.Now().Add(time.Duration(deadline-keeper.Now())))
+	return err
 }
 
 func (c crew) End(ctx context.Context, why string) error {

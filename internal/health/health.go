@@ -44,6 +44,10 @@ func (f Facts) Notices() []Notice {
 	if !f.Contact.InTouch {
 		add("ledger_away", "this host cannot reach the ledger, so nothing runs or changes here", "start the voters that are down; muster hosts lists them")
 	}
+	if f.Contact.Refusal != nil {
+		add("ledger_unwritable", "this host can read the ledger, but not write to it: "+f.Contact.Refusal.Error(),
+			"check the voters' disks, and restart them one by one, which gives back the space of compacted history")
+	}
 	if f.StoreFault != nil {
 		add("store_fault", f.StoreFault.Error(), "free some space; the host recovers by itself")
 	}

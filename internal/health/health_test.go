@@ -24,4 +24,8 @@ func TestLocalNotices(t *testing.T) {
 	if want := []string{"ledger_away", "standoff", "quarantined"}; !slices.Equal(codes, want) {
 		t.Errorf("got %v, want %v", codes, want)
 	}
+	unwritable := Facts{Contact: store.Contact{InTouch: true, Refusal: errors.New("full")}}
+	if got := unwritable.Notices(); len(got) != 1 || got[0].Code != "ledger_unwritable" {
+		t.Errorf("got %v", got)
+	}
 }

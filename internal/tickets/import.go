@@ -78,7 +78,7 @@ func (s *Service) review(rows []importfile.Row) (all []pending, problems []board
 		for _, key := range spec.After {
 			if last < key && key < own {
 				p.afterRows = append(p.afterRows, int(key-last-1))
-			} else if _, err := s.store.Ticket(key); err == nil && key <= last {
+			} else if key <= last && s.store.Status(key) != "" {
 				p.spec.After = append(p.spec.After, key)
 			} else {
 				found = append(found, board.Problem{Field: "after", Message: fmt.Sprintf("%s is neither a ticket nor an earlier row", key)})
@@ -180,8 +180,10 @@ func (s *Service) Abandon(ctx context.Context, first board.Key) error {
 					return err
 				}
 			}
-			if ledger.Put(c, ledger.ImportKey(first), imp); imp.Last < imp.First {
+			if imp.Last < imp.First {
 				ledger.Delete(c, ledger.ImportKey(first))
+			} else {
+				ledger.Put(c, ledger.ImportKey(first), imp) // what is left of it
 			}
 			return nil
 		})

@@ -64,6 +64,21 @@ func TestCommitWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
 	}
 }
 
+func TestFullLedgerRefusesUntilItIsReopened(t *testing.T) {
+	c := start(t)
+	_, _ = c.Sync(t.Context())
+	if _, err := c.local.etcd.Alarm(t.Context(), &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: 1, Alarm: pb.AlarmType_NOSPACE}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Commit(t.Context(), first()); !errors.Is(err, ledger.ErrFull) {
+		t.Fatalf("while full: %v", err)
+	}
+	reopened := c.local.Reopen(t.Context())
+	if _, err := c.Commit(t.Context(), first()); err != nil || reopened != nil {
+		t.Errorf("with room again: %v, %v", reopened, err)
+	}
+}
+
 func TestOneOfManyRacersWins(t *testing.T) {
 	c := start(t)
 	var (

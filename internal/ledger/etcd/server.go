@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/etcdserver"
@@ -156,6 +157,18 @@ func (s *Server) Seat() ownership.Seat {
 	default:
 		return ownership.NoSeat
 	}
+}
+
+// Reopen lets a ledger that was full take writes again once this member has room.
+// etcd itself would refuse them for ever. A member that is still full closes it again.
+func (s *Server) Reopen(ctx context.Context) error {
+	for _, alarm := range s.etcd.Alarms() {
+		if alarm.Alarm == pb.AlarmType_NOSPACE && s.etcd.Backend().Size() < quota*9/10 {
+			_, err := s.etcd.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm})
+			return err
+		}
+	}
+	return nil
 }
 
 // Leads reports whether the member is the leader.

@@ -10,19 +10,21 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"muster/internal/runner/proctree"
 )
 
 const (
-	// maxUnanswered renewals mean that the keeper is stuck. They are counted
-	// and not timed, so that a pause of the daemon's own is not held against it.
+	// maxUnanswered renewals, each in a different second, mean that the keeper is
+	// stuck. They are counted so that a pause of the daemon's own is not held against it.
 	maxUnanswered = 12
 	// maxOrders is more than three orders for each slot that a host can have.
 	maxOrders = 4096
 )
 
-// Keeper is the daemon's handle on its keeper process. No method waits for that process but Close.
+// Keeper is the daemon's handle on its keeper process, for one goroutine to use.
+// No method waits for that process but Close.
 type Keeper struct {
 	// Exits is closed once the keeper has died and every run has been killed.
 	Exits <-chan Exit
@@ -31,6 +33,7 @@ type Keeper struct {
 	warden     *warden
 	orders     chan *order
 	unanswered atomic.Int32
+	second     Instant // of the last renewal that was counted
 	dismiss    context.CancelFunc
 	done       sync.WaitGroup
 }
@@ -90,7 +93,7 @@ func (k *Keeper) read(pipe io.Reader, exits chan<- Exit) {
 			break
 		}
 		if r.Exit == nil {
-			k.unanswered.Add(-1)
+			k.unanswered.Store(0)
 		} else {
 			exits <- *r.Exit
 		}
@@ -111,8 +114,11 @@ func (k *Keeper) send(o order) {
 
 // Renew lets runs go on until the deadline, and thaws them if they were frozen.
 func (k *Keeper) Renew(deadline Instant) {
-	if k.unanswered.Add(1) > maxUnanswered {
-		k.Abort()
+	if second := Now() / Instant(time.Second); second != k.second {
+		k.second = second
+		if k.unanswered.Add(1) > maxUnanswered {
+			k.Abort()
+		}
 	}
 	k.send(order{Renew: deadline})
 	k.warden.renew(deadline)

@@ -81,6 +81,22 @@ func TestARunIsEveryProcessThatItStartsAndNoOther(t *testing.T) {
 	b.until("the bystander's orphan to be asleep", func() bool { return b.state("other") == "S" })
 }
 
+// The first process of such a program forks and exits while the run's leftovers are being looked for.
+func TestAProgramThatIsBecomingADaemonDoesNotEscape(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("this test needs setsid")
+	}
+	b := spawn(t)
+	b.lease(time.Hour)
+	for range 100 {
+		b.launch("run", `setsid sh -c 'sleep 600 & sleep 600 &' > /dev/null 2>&1 &`)
+		<-b.Exits
+	}
+	if left := b.warden.runs.Kill(); left > 0 {
+		t.Errorf("%d processes outlived their runs", left)
+	}
+}
+
 func TestNothingStartsWithoutALease(t *testing.T) {
 	b := spawn(t)
 	b.launch("early", "touch ran")

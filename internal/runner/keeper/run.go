@@ -56,10 +56,11 @@ func (r *run) execute() Exit {
 	}
 	exit := Exit{Name: r.Name, Ending: r.supervise(cmd, ticker.C)}
 	exit.Success, exit.Detail = cmd.ProcessState.Success(), cmd.ProcessState.String()
-	if err := out.finish(); exit.Ending == Exited && !exit.Success {
-		if err = errors.Join(err, diskFull(r.Dir)); err != nil {
-			return r.failure(Faulted, err)
-		}
+	if err := out.finish(); err != nil {
+		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
+	}
+	if exit.Ending == Exited && !exit.Success && diskFull(r.Dir) {
+		exit.Ending, exit.Detail = Faulted, "the disk is full under "+r.Dir
 	}
 	return exit
 }
@@ -118,10 +119,8 @@ func enterable(dir string) error {
 }
 
 // diskFull tells a command that failed for want of space, which is the host's fault.
-func diskFull(dir string) error {
+func diskFull(dir string) bool {
+	const readOnly = 1
 	var fs syscall.Statfs_t
-	if syscall.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail == 0 && fs.Flags&1 == 0 { // 1 is read-only
-		return &os.PathError{Op: "the disk is full under", Path: dir, Err: syscall.ENOSPC}
-	}
-	return nil
+	return syscall.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail == 0 && fs.Flags&readOnly == 0
 }

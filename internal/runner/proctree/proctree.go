@@ -8,7 +8,6 @@ package proctree
 import (
 	"hash/fnv"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -40,7 +39,7 @@ func (t Tag) Run(n uint64) Tag { return t&hostMask | Tag(n)&runMask }
 // InFleet reports whether a process belongs to a run of any host in the tag's fleet.
 func (t Tag) InFleet(pid int) bool {
 	for ; pid > 1; pid = parentOf(pid) {
-		if tagOf(pid)&fleetMask == t&fleetMask {
+		if tag, _ := tagOf(pid); tag&fleetMask == t&fleetMask {
 			return true
 		}
 	}
@@ -68,31 +67,54 @@ func OfHost(t Tag, keeper int) Set { return Set{tag: t & hostMask, mask: hostMas
 // process is a live entry of the process table.
 type process struct{ pid, parent int }
 
+// maxLooks bounds one search, on a machine that starts processes faster than they can be listed.
+const maxLooks = 32
+
+// tagged lists the live processes that wear the tag. A process that has gone
+// by the time that it is looked at may have left a child, which is how a program
+// becomes a daemon, so the search goes on among the processes that are new since.
+func (s Set) tagged() (found []int) {
+	seen := map[int]bool{s.spare: true, os.Getpid(): true}
+	for looks, missed := 0, true; missed && looks < maxLooks; looks++ {
+		missed = false
+		for _, pid := range s.candidates() {
+			if seen[pid] {
+				continue
+			}
+			seen[pid] = true
+			tag, gone := tagOf(pid)
+			switch {
+			case !gone && tag&s.mask != s.tag:
+			case gone || parentOf(pid) < 0:
+				missed = true
+			default:
+				found = append(found, pid)
+			}
+		}
+	}
+	return found
+}
+
 // members lists the set's live processes. In the usual case that there are
 // none, it reads nothing but tags.
 func (s Set) members() []int {
-	var tagged []int
-	for _, pid := range s.candidates() {
-		if pid != s.spare && tagOf(pid)&s.mask == s.tag {
-			tagged = append(tagged, pid)
-		}
-	}
-	if len(tagged) == 0 {
+	found := s.tagged()
+	if len(found) == 0 {
 		return nil
 	}
-	var found []int
-	children := map[int][]int{}
+	listed, children := map[int]bool{os.Getpid(): true}, map[int][]int{}
+	for _, pid := range found {
+		listed[pid] = true
+	}
 	for _, p := range table() {
-		if slices.Contains(tagged, p.pid) {
-			found = append(found, p.pid)
-		} else {
+		if !listed[p.pid] {
 			children[p.parent] = append(children[p.parent], p.pid)
 		}
 	}
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i]]...)
 	}
-	return slices.DeleteFunc(found, func(pid int) bool { return pid == os.Getpid() })
+	return found
 }
 
 // Signal sends each process a signal, once.
@@ -103,24 +125,25 @@ func (s Set) Signal(signal syscall.Signal) {
 }
 
 // Empty reports whether every process has gone.
-func (s Set) Empty() bool { return len(s.members()) == 0 }
+func (s Set) Empty() bool { return len(s.tagged()) == 0 }
 
 // Freeze stops every process, and those that they start meanwhile. It returns their ids.
-func (s Set) Freeze() []int {
-	var frozen []int
-	for before := -1; len(frozen) > before; {
-		before = len(frozen)
-		for _, pid := range s.members() {
-			if !slices.Contains(frozen, pid) && syscall.Kill(pid, syscall.SIGSTOP) == nil {
-				frozen = append(frozen, pid)
+func (s Set) Freeze() (members []int) {
+	stopped := map[int]bool{}
+	for before, looks := -1, 0; len(stopped) > before && looks < maxLooks; looks++ {
+		before, members = len(stopped), s.members()
+		for _, pid := range members {
+			if !stopped[pid] {
+				stopped[pid] = true
+				_ = syscall.Kill(pid, syscall.SIGSTOP)
 			}
 		}
 	}
-	return frozen
+	return members
 }
 
-// Kill ends every process, and returns how many it found. It stops waiting for
-// one that is stuck in the kernel, which can never run its own code again.
+// Kill ends every process, and returns how many it found. It gives up on one
+// that is stuck in the kernel, which can never run its own code again.
 func (s Set) Kill() (killed int) {
 	for pause := 200 * time.Microsecond; pause < 4*time.Second; pause *= 2 {
 		frozen := s.Freeze() // first, so that no child is orphaned before it is seen

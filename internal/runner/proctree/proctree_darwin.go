@@ -22,12 +22,12 @@ func (t Tag) Start(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
-func tagOf(pid int) Tag {
-	words, _ := unix.SysctlRaw("kern.procargs2", pid)
+func tagOf(pid int) (_ Tag, gone bool) {
+	words, err := unix.SysctlRaw("kern.procargs2", pid)
 	_, rest, _ := bytes.Cut(words, []byte("\x00"+carrier))
 	value, _, _ := bytes.Cut(rest, []byte{0})
 	tag, _ := strconv.ParseUint(string(value), 16, 64)
-	return Tag(tag)
+	return Tag(tag), err != nil
 }
 
 // candidates lists the processes that could be in the set.

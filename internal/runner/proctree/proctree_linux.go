@@ -2,6 +2,7 @@ package proctree
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,10 +38,10 @@ func (t Tag) Start(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
-func tagOf(pid int) Tag {
+func tagOf(pid int) (tag Tag, gone bool) {
 	var limit unix.Rlimit
-	_ = unix.Prlimit(pid, carrier, nil, &limit)
-	return Tag(limit.Cur)
+	err := unix.Prlimit(pid, carrier, nil, &limit)
+	return Tag(limit.Cur), errors.Is(err, unix.ESRCH)
 }
 
 // candidates lists the processes that could be in the set. Listing /proc costs

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,6 +38,11 @@ type File struct {
 	Problems []board.Problem
 }
 
+var (
+	fence     = regexp.MustCompile("^(\\s*)```\\w*")
+	jsonStart = regexp.MustCompile(`^(\s|\[|(#|//).*\n)*\{`)
+)
+
 // Parse reads a file. It tells the format from the content.
 func Parse(data []byte) (File, error) {
 	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
@@ -45,10 +51,13 @@ func Parse(data []byte) (File, error) {
 		return File{}, board.Errorf(board.ValidationFailed, "line %d is not UTF-8 text", line).Try("save the file as CSV UTF-8 or JSON Lines")
 	}
 	var f File
-	switch start := bytes.TrimSpace(data); {
-	case len(start) == 0:
+	if fenced := fence.FindSubmatch(data[:min(len(data), 100)]); fenced != nil { // as copied from a chat or a README
+		data = slices.Concat(fenced[1], bytes.TrimSuffix(bytes.TrimRight(data[len(fenced[0]):], " \r\n"), []byte("```")))
+	}
+	switch {
+	case len(bytes.TrimSpace(data)) == 0:
 		return f, board.Errorf(board.ValidationFailed, "the file is empty").Try("muster import --help")
-	case start[0] == '{' || bytes.HasPrefix(bytes.TrimSpace(bytes.TrimPrefix(start, []byte("["))), []byte("{")):
+	case jsonStart.Match(data):
 		f.readJSON(data)
 	default:
 		err = f.readCSV(data)

@@ -46,6 +46,8 @@ func TestEveryWayOfSavingAFileReadsTheSame(t *testing.T) {
 		"typed with flags": "TITLE, --run, --needs, --needs, --env, --idempotency-key\nCafé , \"make; make test\", gpu, linux, N=1, k\nShip",
 		"JSON Lines":       first + "\n" + `{"title": "Ship", "body": null}`,
 		"loose JSON Lines": "\ufeff\r\n" + `{"Title": "Café", "RUN": "make; make test", "needs": "gpu,linux", "env": ["N=1"], "idempotency-key": "k"} ` + "\r\n\r\n" + `{"title": "Ship"}`,
+		"fenced":           "```csv\n" + clean + "```\n",
+		"with comments":    "# May's plan\n" + first + "\n// last\n" + `{"title": "Ship"}`,
 		"a JSON array":     "[\n" + first + ",\n {\n  \"title\": \"Ship\"\n }\n]\n",
 	} {
 		if f, err := Parse([]byte(text)); err != nil || f.Problems != nil || !reflect.DeepEqual(drafts(f), want) {

@@ -21,6 +21,10 @@ func (f *File) readJSON(data []byte) {
 		if size < 0 {
 			size = len(rest)
 		}
+		if comment := rest[0] == '#' || bytes.HasPrefix(rest, []byte("//")); comment {
+			data = rest[size:]
+			continue
+		}
 		if object = rest[:size]; !json.Valid(object) {
 			object = nil
 			if err := json.NewDecoder(bytes.NewReader(rest)).Decode(&object); err != nil {

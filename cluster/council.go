@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"muster/internal/board"
-	"muster/internal/ledger"
 	"muster/internal/ledger/etcd"
 	"muster/ownership"
 )
@@ -133,7 +131,8 @@ func (c *Council) step(ctx context.Context) (busy bool, err error) {
 	defer cancel()
 	s := c.server.Load()
 	if s == nil {
-		return false, c.takeSeat(ctx)
+		err := c.takeSeat(ctx)
+		return c.server.Load() != nil, err
 	}
 	select {
 	case <-s.Stopped():
@@ -178,56 +177,6 @@ func (c *Council) takeSeat(ctx context.Context) error {
 		return c.Ledger.Resign(ctx, members[i])
 	}
 	return c.start(ctx, members)
-}
-
-// lead takes one step toward the wanted voters.
-func (c *Council) lead(ctx context.Context, s *etcd.Server) (busy bool, err error) {
-	words, _ := c.node.gossip.latest()
-	seats := seating{
-		members: s.Members(), hosts: c.node.store.Hosts(), leader: c.config.Self,
-		alive:    func(id ownership.HostID) bool { return id == c.config.Self || words[id].sight == ownership.Alive },
-		caughtUp: func(id ownership.HostID) bool { return words[id].Seat != ownership.NoSeat },
-	}
-	if !c.node.store.Contact().InTouch {
-		return false, nil
-	}
-	err = s.Reopen(ctx)
-	p := seats.plan()
-	for _, id := range p.add {
-		err = errors.Join(err, s.AddLearner(ctx, id))
-	}
-	for _, m := range p.promote {
-		err = errors.Join(err, s.Promote(ctx, m))
-	}
-	for _, m := range p.remove {
-		err = errors.Join(err, s.Remove(ctx, m))
-	}
-	if busy = len(p.add)+len(p.promote)+len(p.remove) > 0; busy {
-		return true, err
-	}
-	return false, errors.Join(err, c.record(ctx, seats))
-}
-
-// record copies the member list into the hosts' records. That is how a learner
-// hears of its seat, and how other hosts find the voters.
-func (c *Council) record(ctx context.Context, seats seating) error {
-	return c.node.store.Try(ctx, func(change *ledger.Change) (err error) {
-		for _, h := range seats.hosts {
-			seat := seats.seatOf(h.ID())
-			if h.Seat == seat {
-				continue
-			}
-			err = errors.Join(err, EditHost(change, h.Name, board.HostActor(c.node.Name), func(h *ownership.Host, tell Tell) error {
-				if h.Seat = seat; seat == ownership.NoSeat {
-					tell(board.HostSeated, "has no seat in the ledger now")
-				} else {
-					tell(board.HostSeated, fmt.Sprintf("is a %s in the ledger now", seat))
-				}
-				return nil
-			}))
-		}
-		return err
-	})
 }
 
 // Abdicate hands the leadership on, if this host has it.

@@ -36,6 +36,7 @@ type Settings struct {
 	StopTimeout    time.Duration
 	ProbeInterval  time.Duration
 	ProbeTimeout   time.Duration
+	Ledger         string
 	LedgerHistory  time.Duration
 	OutageFallback string
 
@@ -81,7 +82,7 @@ var All = []Setting{
 		set: one(func(s *Settings) *string { return &s.TLSCert }, optional(filepath.Abs))},
 	{Key: "tls_key", Help: "the key file for tls_cert",
 		set: one(func(s *Settings) *string { return &s.TLSKey }, optional(filepath.Abs))},
-	{Key: "slots", Help: "how many tickets run here at once (default: half the cores, from 1 to 8)",
+	{Key: "slots", Help: "how many tickets run here at once; 0 for a host that only votes (default: half the cores, from 1 to 8)",
 		set: one(func(s *Settings) *int { return &s.Slots }, slots)},
 	{Key: "labels", flag: "label", list: true, Help: "a label that tickets can ask for with --needs",
 		set: many(func(s *Settings) *[]string { return &s.Labels }, label)},
@@ -101,6 +102,8 @@ var All = []Setting{
 		set: one(func(s *Settings) *time.Duration { return &s.ProbeInterval }, duration(50*time.Millisecond, time.Minute))},
 	{Key: "probe_timeout", Default: "300ms", Help: "how long a probe waits before it asks other peers to try",
 		set: one(func(s *Settings) *time.Duration { return &s.ProbeTimeout }, duration(10*time.Millisecond, time.Minute))},
+	{Key: "ledger", Default: "embedded", Help: "where the ledger is kept: embedded, in the voters' daemons",
+		set: one(func(s *Settings) *string { return &s.Ledger }, oneOf("embedded"))},
 	{Key: "ledger_history", Default: "5m", Help: "how long the ledger keeps old versions; a host away for longer reloads it whole",
 		set: one(func(s *Settings) *time.Duration { return &s.LedgerHistory }, duration(time.Second, 24*time.Hour))},
 	{Key: "outage_fallback", Default: "last-good", Help: "the roster after five minutes of hearing no peer: last-good or full-roster",

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/google/renameio/v2"
 	"github.com/spf13/pflag"
 )
@@ -72,11 +71,15 @@ func Load(dataDir string, flags *pflag.FlagSet) (*Settings, error) {
 	}
 	s := &Settings{DataDir: dataDir, remember: maps.Clone(earlier.values)}
 	maps.Copy(s.remember, given.values)
+	var wrong []string
 	for _, setting := range All {
 		values, origin := lookUp(setting, given, env, file, earlier)
 		if err := setting.set(s, values); err != nil {
-			return nil, &Error{fmt.Sprintf("%s: %v (from %s)", setting.Key, err, origin), "muster up --help"}
+			wrong = append(wrong, fmt.Sprintf("%s: %v (from %s)", setting.Key, err, origin))
 		}
+	}
+	if len(wrong) > 0 {
+		return nil, &Error{strings.Join(wrong, "\n"), "muster up --help"}
 	}
 	return s, s.check()
 }
@@ -128,7 +131,7 @@ func fromEnvironment() (layer, error) {
 		near := Nearest(key, append(keys(), fileKey))
 		if key == near {
 			l.values[key] = []string{value}
-		} else if levenshtein.ComputeDistance(key, near) <= 2 {
+		} else if Resembles(key, near) {
 			return l, &Error{fmt.Sprintf("%s is not a setting; the nearest is %s", name, Setting{Key: near}.Variable()), "unset " + name}
 		}
 	}

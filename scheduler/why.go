@@ -27,6 +27,9 @@ func Survey(n *cluster.Node, s *store.Store) Situation {
 	return Situation{s, n.View().Rosters, s.FreeSlots(), s.Fleet().Paused, s.Contact(), time.Now()}
 }
 
+// AboutToStart is the reason of a ticket that nothing holds up.
+const AboutToStart = "a slot is free, and it is about to be claimed"
+
 // Wait says why a ticket is not moving, and what would move it.
 type Wait struct{ Reason, Hint string }
 
@@ -101,7 +104,7 @@ func (s Situation) whyUnplaced(t *board.Ticket) Wait {
 	pool := s.Rosters.Pool(t.Needs)
 	switch {
 	case slices.ContainsFunc(pool.Names(), func(name string) bool { return s.Free[name] > 0 }):
-		return Wait{"a slot is free, and it is about to be claimed", ""}
+		return Wait{AboutToStart, ""}
 	case pool.Len() > 0:
 		return Wait{"no host that can take it has a free slot", "muster hosts"}
 	}

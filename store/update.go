@@ -105,8 +105,9 @@ func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) er
 		if needSync {
 			limited, cancel := context.WithTimeout(ctx, awayWait)
 			err := s.Sync(limited)
-			if cancel(); err != nil {
-				return board.Errorf(board.LedgerUnavailable, "the ledger cannot be reached, so nothing was changed (%v)", err).Try("muster status")
+			cancel()
+			if err != nil {
+				return board.Errorf(board.LedgerUnavailable, "a majority of the ledger's voters cannot be reached, so nothing was changed").Try("muster status")
 			}
 			confirmed, needSync = true, false
 		}
@@ -170,7 +171,8 @@ func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
 	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrDenied):
 		return board.Errorf(board.LedgerUnavailable, "%v, so nothing was changed", err).Try("muster status")
 	}
-	return board.Errorf(board.OutcomeUnknown, "the change was sent but not confirmed, and may yet be applied (%v)", err).
+	s.options.Log.Debug("a commit got no answer", "cause", err)
+	return board.Errorf(board.OutcomeUnknown, "the change was sent but not confirmed, and may yet be applied").
 		Try("muster status, then look before you send it again")
 }
 

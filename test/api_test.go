@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"muster/internal/api/client"
@@ -140,6 +141,25 @@ func TestAPIOverTLS(t *testing.T) {
 	if response.StatusCode != http.StatusOK || response.TLS == nil {
 		t.Errorf("got %s", response.Status)
 	}
+}
+
+func TestCommandsNoticeAFrozenDaemonAndWaitOutlastsARestart(t *testing.T) {
+	f := newFleet(t, 1)
+	j, a := f.host("a").startJob()
+	wait := exec.CommandContext(f.ctx(), binary, "wait", j.key, "--data-dir", a.Dir)
+	f.must(wait.Start())
+	j.goesOn()
+
+	a.Signal(syscall.SIGSTOP)
+	ctx := f.ctx()
+	_, err := a.API.Status(ctx)
+	if f.refused(err, board.Unreachable); ctx.Err() != nil {
+		t.Error("a call to a frozen daemon hung")
+	}
+	a.kill()
+	a.restart()
+	j.finish(a)
+	f.must(wait.Wait())
 }
 
 func TestDemo(t *testing.T) {

@@ -156,6 +156,21 @@ func TestRemovingADeadVoterShrinksToOne(t *testing.T) {
 	voter.awaitTicket(voter.add(board.Draft{Run: "true"}), board.Done)
 }
 
+// Gossip has yet to miss the dead voter when the removal comes.
+func TestRemovalJustAfterADeathKeepsTheMajority(t *testing.T) {
+	for _, c := range [][2]string{{"b", "b"}, {"c", "c"}, {"b", "c"}, {"c", "b"}} {
+		t.Run(c[0]+" dies and "+c[1]+" is removed", func(t *testing.T) {
+			f := newFleet(t, 3)
+			a := f.host("a")
+			f.host(c[0]).kill()
+			_, err := a.API.Remove(f.ctx(), c[1])
+			f.must(err)
+			a.seesVoters("a")
+			a.awaitTicket(a.add(board.Draft{Run: "true"}), board.Done)
+		})
+	}
+}
+
 func TestTheOnlyVoterCanBeRemovedOnceItHasAnHeir(t *testing.T) {
 	f := newFleet(t, 1)
 	a := f.host("a")

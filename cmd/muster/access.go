@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster/cluster"
 	"muster/config"
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
@@ -30,7 +31,8 @@ func (a *app) invite() *cobra.Command {
 			}
 			a.note(fmt.Sprintf("This admits one %s within %s, through %s.", v.Class, span(time.Until(v.Expires)+time.Second), strings.Join(v.Addresses, " or ")))
 			if config.Loopback(v.Addresses[0]) {
-				a.note("On this machine: muster up --join TOKEN --name NAME --data-dir DIR --listen 127.0.0.1:7410 --http 127.0.0.1:7490")
+				hosts, _ := c.Hosts(ctx)
+				a.note(fmt.Sprintf("On this machine: muster up --join TOKEN --name NAME --data-dir DIR --listen %s --http 127.0.0.1:0", cluster.Port(10*len(hosts)).At(v.Addresses[0])))
 				a.note("This host listens only on loopback. To admit other machines, restart it with --listen ADDRESS:7400, and invite again.")
 			} else {
 				a.note("On the new host: muster up --join TOKEN --listen ADDRESS:7400")
@@ -60,7 +62,9 @@ any. An agent may only file them. A token made on a monitor can only read.`,
 		Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
-		if revokeAll {
+		if revokeAll && request != (wire.TokenRequest{}) {
+			return board.Errorf(board.Usage, "--revoke-all takes no other flag: one actor's tokens cannot be revoked alone").Try("muster token --revoke-all")
+		} else if revokeAll {
 			status, err := c.RevokeTokens(ctx)
 			return answer(a, status, err, func() { a.out.line("Every API token made so far is revoked.") })
 		}
@@ -75,6 +79,5 @@ any. An agent may only file them. A token made on a monitor can only read.`,
 	cmd.Flags().StringVar(&request.Agent, "agent", "", "make it this agent's")
 	cmd.Flags().StringVar(&request.TTL, "ttl", "", "how long it lasts (default: until it is revoked)")
 	cmd.Flags().BoolVar(&revokeAll, "revoke-all", false, "make none, and revoke every token made so far")
-	cmd.MarkFlagsMutuallyExclusive("person", "agent", "revoke-all")
 	return cmd
 }

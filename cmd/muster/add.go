@@ -13,6 +13,7 @@ import (
 	"muster/internal/api/client"
 	"muster/internal/board"
 	"muster/internal/tickets/importfile"
+	"muster/scheduler"
 )
 
 func (a *app) add() *cobra.Command {
@@ -29,6 +30,12 @@ the loss of its host, but never in two places at once.`,
 		Example: `  muster add "Build" --run 'make test' --dir ~/src/shop
   muster add "Train" --run './train.sh' --needs gpu --after T-1 --timeout 12h`,
 		Args: needs("TITLE"), ValidArgsFunction: cobra.NoFileCompletions,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("run") && d.Run == "" {
+				return errors.New("--run was given an empty command")
+			}
+			return nil
+		},
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			d.Title = args[0]
 			if err := complete(&d, env); err != nil {
@@ -36,9 +43,10 @@ the loss of its host, but never in two places at once.`,
 			}
 			t, fresh, err := c.Add(ctx, d)
 			return answer(a, t, err, func() {
-				if a.out.line(t.Key); !fresh {
+				a.out.line(t.Key)
+				if !fresh {
 					a.note("That idempotency key had filed it already, so nothing was added.")
-				} else if a.notes.terminal && t.Waiting != nil {
+				} else if (a.notes.terminal || t.Run == "") && t.Waiting != nil && *t.Waiting != scheduler.AboutToStart {
 					a.note("It waits: " + *t.Waiting)
 				}
 			})
@@ -113,6 +121,12 @@ that has them can safely be imported again.`,
 					said += fmt.Sprintf("; skipped %s filed before", count(result.Skipped, "row"))
 				}
 				a.out.line(said + ".")
+				if result.IgnoredLines > 0 {
+					a.note("Passed over " + count(result.IgnoredLines, "line") + " above the header.")
+				}
+				if result.WithoutCommand > 0 {
+					a.note("No host will start the " + count(result.WithoutCommand, "ticket") + " with no command.")
+				}
 			})
 		}),
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -27,13 +26,13 @@ run starts and ends is noted on standard error.`,
 			err := c.Logs(ctx, args[0], follow, func(o wire.Output) error {
 				ran = true
 				return cmp.Or(answer(a, o, nil, func() {
-					if o.Text != "" {
-						a.out.output(o.Text)
-						midLine = !strings.HasSuffix(o.Text, "\n")
+					if piece := o.Text + string(o.Data); piece != "" {
+						a.out.output(piece)
+						midLine = !strings.HasSuffix(piece, "\n")
 						return
 					}
-					if midLine && a.out.terminal {
-						a.out.line("")
+					if midLine {
+						a.note("")
 					}
 					midLine = false
 					a.note(fmt.Sprintf("-- generation %d on %s: %s", o.Generation, o.Host, o.Note))
@@ -74,53 +73,4 @@ func (a *app) events() *cobra.Command {
 	cmd.Flags().Int64Var(&filter.After, "after", 0, "only those after this revision, as --json shows it")
 	_ = cmd.RegisterFlagCompletionFunc("ticket", a.completeKeys())
 	return cmd
-}
-
-func (a *app) wait() *cobra.Command {
-	var request wire.WaitRequest
-	cmd := &cobra.Command{
-		Use:   "wait KEY... | --all",
-		Short: "Wait until tickets are done",
-		Long: `Wait until each ticket is done or can go no further: it is blocked or canceled, or
-comes after one that is. The exit status is 0 if all are done, and 3 if one stops
-short or the time is up.`,
-		Example: "  muster wait T-12 T-13\n  muster wait --all --timeout 2h",
-		Args: func(_ *cobra.Command, args []string) error {
-			if request.All == (len(args) > 0) {
-				return errors.New("wait needs either keys or --all")
-			}
-			return nil
-		},
-		ValidArgsFunction: a.completeKeys(),
-		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-			request.Keys, c.Stale = args, nil
-			done := a.notes.busy(func() string {
-				status, _ := c.Status(ctx)
-				return "waiting; the fleet has " + tally(status.Tickets)
-			})
-			w, err := c.Wait(ctx, request)
-			done()
-			if err := answer(a, w, err, func() { a.printWaited(w) }); err != nil || w.Result == wire.WaitDone {
-				return err
-			}
-			return errNo
-		}),
-	}
-	cmd.Flags().BoolVar(&request.All, "all", false, "every open ticket, and any filed meanwhile")
-	cmd.Flags().StringVar(&request.Timeout, "timeout", "", "give up after this long, such as 10m")
-	return cmd
-}
-
-func (a *app) printWaited(w wire.Waited) {
-	switch {
-	case w.Result == wire.WaitTimedOut:
-		a.out.line(fmt.Sprintf("Timed out, with %d done and %d not:", w.Done, w.NotDone))
-	case w.Result == wire.WaitStopped:
-		a.out.line(fmt.Sprintf("%d done, and %d stopped short:", w.Done, w.NotDone))
-	case w.Done == 0:
-		a.out.line("No ticket is open.")
-	default:
-		a.out.line(count(w.Done, "ticket") + " done.")
-	}
-	a.printTickets(w.Tickets)
 }

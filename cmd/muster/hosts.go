@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster/cluster"
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
@@ -34,10 +35,16 @@ in the ledger passes on, and its credentials and the API tokens that it made sto
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			done := a.notes.busy(func() string { return "waiting for " + plain(args[0]) + " to hand over" })
 			h, err := c.Remove(ctx, args[0])
-			if done(); err == nil && h.Detail != "removed" {
+			done()
+			if err == nil && h.Detail != "removed" {
 				err = board.Errorf(board.Conflict, "%s has yet to hand over its runs or its seat; it will be removed once it has", h.Name).Try("muster status")
 			}
-			return answer(a, h, err, func() { a.out.line(h.Name + " is removed.") })
+			return answer(a, h, err, func() {
+				a.out.line(h.Name + " is removed.")
+				if s, err := c.Status(ctx); err == nil && len(s.Ledger.Voters) < cluster.Quorum && s.Host != h.Name {
+					a.note("The fleet now has fewer than three voters, and stops if it loses one. See muster status.")
+				}
+			})
 		}),
 	})
 	return cmd
@@ -106,7 +113,7 @@ func (a *app) drain(draining bool) *cobra.Command {
 			if draining {
 				a.out.line(fmt.Sprintf("%s is draining, with %s left to finish.", h.Name, count(h.Running, "run")))
 			} else {
-				a.out.line(h.Name + " is no longer draining.")
+				a.out.line(h.Name + " is not draining.")
 			}
 		})
 	})

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"muster/config"
 	"muster/internal/api/client"
@@ -65,6 +67,10 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
   muster logs T-1 -f`,
 		SilenceErrors: true, SilenceUsage: true,
 	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	root.SetFlagErrorFunc(suggestFlag)
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", "", "the host's directory (default: $MUSTER_DATA_DIR, or the platform's usual place)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON: one value, or a line each for a stream")
 	_ = root.MarkPersistentFlagDirname("data-dir")
@@ -80,6 +86,19 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 	group("hosts", "Hosts:", a.up(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.demo())
 	return root
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	if near := config.Nearest(unknown.GetSpecifiedName(), names); config.Resembles(unknown.GetSpecifiedName(), near) {
+		return fmt.Errorf("%w; the nearest is --%s", err, near)
+	}
+	return err
 }
 
 // exit reports how a command ended, and ends the process.
@@ -108,6 +127,7 @@ func (a *app) exit(err error) {
 }
 
 func (a *app) report(failure *board.Error) {
+	_ = a.out.Flush()
 	if a.json {
 		printJSON(a.out, wire.Failure{Error: failure})
 		return

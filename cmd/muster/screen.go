@@ -110,7 +110,7 @@ func escape(text, keep string) string {
 
 // indent is plain for text of several lines.
 func indent(text, by string) string {
-	return strings.ReplaceAll(escape(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n"), "\n", "\n"+by)
+	return strings.ReplaceAll(escape(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n\t"), "\n", "\n"+by)
 }
 
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)

@@ -42,20 +42,35 @@ func (a *app) why() *cobra.Command {
 }
 
 func (a *app) cancel() *cobra.Command {
-	return onTicket(a, &cobra.Command{
-		Use: "cancel KEY", Short: "Cancel a ticket, stopping its run",
-		Long: "Cancel a ticket. A run gets SIGTERM and then SIGKILL, and the ticket is canceled once all of its processes are dead.",
-	}, (*client.Client).Cancel, a.printSteered)
+	return a.steer((*client.Client).Cancel, &cobra.Command{
+		Use: "cancel KEY...", Short: "Cancel tickets, stopping their runs",
+		Long: "Cancel tickets. A run gets SIGTERM and then SIGKILL, and its ticket is canceled once all of its processes are dead.",
+	})
 }
 
 func (a *app) retry() *cobra.Command {
-	return onTicket(a, &cobra.Command{
-		Use: "retry KEY", Short: "Queue a blocked ticket again, with a fresh allowance",
-		Long: "Queue a blocked ticket again, with a fresh allowance of attempts. A running one is stopped first.",
-	}, (*client.Client).Retry, a.printSteered)
+	return a.steer((*client.Client).Retry, &cobra.Command{
+		Use: "retry KEY...", Short: "Queue blocked tickets again, with a fresh allowance",
+		Long: "Queue blocked tickets again, with a fresh allowance of attempts. A running one is stopped first.",
+	})
 }
 
-func (a *app) printSteered(t wire.Ticket) { a.printStanding(t.Key, t.Status, t.Host, t.Waiting) }
+func (a *app) steer(call func(*client.Client, context.Context, string) (wire.Ticket, error), cmd *cobra.Command) *cobra.Command {
+	cmd.Long += "\n\nIt takes the keys in order, and stops at one that is refused. With several, --json prints a line for each."
+	cmd.Example = "  muster " + cmd.Name() + " T-12 T-13"
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return needs("KEY")(cmd, args[:min(1, len(args))]) }
+	cmd.ValidArgsFunction = a.completeKeys()
+	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, keys []string) error {
+		for _, key := range keys {
+			t, err := call(c, ctx, key)
+			if err := answer(a, t, err, func() { a.printStanding(t.Key, t.Status, t.Host, t.Waiting) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return cmd
+}
 
 func (a *app) printStanding(key string, status board.Status, host, waiting *string) {
 	line := key + " is " + a.out.state(string(status))

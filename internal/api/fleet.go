@@ -74,10 +74,13 @@ func rostersOf(v cluster.View) map[string]ownership.Roster {
 }
 
 type ownerInput struct {
-	Key string `query:"key" required:"true" maxLength:"1024" doc:"A ticket's key, or any text."`
+	Key string `query:"key" maxLength:"1024" doc:"A ticket's key, or any text."`
 }
 
 func (s *Server) owner(_ context.Context, _ cluster.Grant, in *ownerInput) (*reply[wire.Owner], error) {
+	if in.Key == "" {
+		return nil, invalid("key", "is empty", "muster owner T-12")
+	}
 	demand, runningOn := ownership.Demand{Key: in.Key}, ""
 	if key, err := board.ParseKey(in.Key); err == nil {
 		demand.Key = key.String()

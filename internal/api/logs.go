@@ -89,7 +89,12 @@ func (l *logReader) step(ctx context.Context, t *board.Ticket, run board.Run) (i
 	}
 	switch {
 	case len(data) > 0:
-		l.offset, piece.Text = l.offset+int64(len(data)), string(data)
+		l.offset += int64(len(data))
+		if utf8.Valid(data) {
+			piece.Text = string(data)
+		} else {
+			piece.Data = data
+		}
 		return false, l.out.send(piece)
 	case !ended && l.follow:
 		return true, nil
@@ -98,8 +103,9 @@ func (l *logReader) step(ctx context.Context, t *board.Ticket, run board.Run) (i
 	default:
 		piece.Note = "still running"
 	}
-	if l.finished = run.Generation; err != nil {
-		piece.Note += fmt.Sprintf(" (any further output is on %s, which cannot be reached)", run.Host)
+	l.finished = run.Generation
+	if err != nil {
+		piece.Note += fmt.Sprintf(" (its whole log is kept on %s, which cannot be reached now)", run.Host)
 	}
 	return false, l.out.send(piece)
 }

@@ -115,6 +115,8 @@ func stateOf(h *ownership.Host, sight ownership.Sight, inTouch bool) (state, det
 		return "draining", ""
 	case h.Sidelined != "":
 		return "held", h.Withdrawn()
+	case h.Held() && !inTouch:
+		return "held", "back from the dead"
 	case h.Held():
 		return "held", fmt.Sprintf("back from the dead; %v to go", max(0, time.Until(h.HeldUntil)).Round(time.Second))
 	case sight != ownership.Alive && inTouch:

@@ -75,7 +75,7 @@ func (s *Server) importFile(ctx context.Context, g cluster.Grant, in *importInpu
 		return nil, err
 	}
 	done, err := s.Tickets.Import(ctx, g.Actor, file)
-	out := wire.Imported{Imported: done.Count, Skipped: done.Skipped}
+	out := wire.Imported{Imported: done.Count, Skipped: done.Skipped, WithoutCommand: done.Idle, IgnoredLines: file.Preamble}
 	if done.Count > 0 {
 		out.First, out.Last = done.First.String(), (done.First + board.Key(done.Count-1)).String()
 	}

@@ -79,7 +79,9 @@ func (p *problems) text(field, s string, limit int) {
 	switch {
 	case len(s) > limit:
 		p.add(field, fmt.Sprintf("is %d bytes; the limit is %d", len(s), limit))
-	case !utf8.ValidString(s) || strings.ContainsRune(s, 0):
+	case strings.ContainsRune(s, 0):
+		p.add(field, "holds a NUL character")
+	case !utf8.ValidString(s):
 		p.add(field, "is not UTF-8 text")
 	}
 }

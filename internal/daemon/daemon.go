@@ -175,7 +175,7 @@ func (d *daemon) announce(ctx context.Context, url string) error {
 	d.Log.Info("ready", "api", url, "owns_raw", d.node.Owned(facts.Fleet.Raw), "owns_dispatch", d.node.Owned(facts.Fleet.Dispatch),
 		"raw_roster", facts.Fleet.Raw.Len(), "dispatch_roster", facts.Fleet.Dispatch.Len())
 	for _, notice := range facts.Notices() {
-		d.Log.Warn(notice.Message, "try", notice.Hint)
+		d.Log.Info(notice.Message, "try", notice.Hint)
 	}
 	return nil
 }
@@ -195,7 +195,7 @@ func (d *daemon) explain(err error) error {
 		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
 	case errors.Is(err, store.ErrRewound):
 		return board.Errorf(board.HostFault, "%v", store.ErrRewound).Try("if an older ledger was put back on purpose, delete " + filepath.Join(dir, storeFile))
-	case errors.As(err, new(*board.Error)):
+	case errors.As(err, new(*board.Error)), errors.As(err, new(*config.Error)):
 		return err
 	}
 	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, then muster up")

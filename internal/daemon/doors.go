@@ -19,7 +19,6 @@ import (
 	"muster/config"
 	"muster/internal/api"
 	"muster/internal/api/wire"
-	"muster/internal/board"
 	"muster/ownership"
 )
 
@@ -62,7 +61,7 @@ func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
 func (d *doors) secure(s *config.Settings) error {
 	pair, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey)
 	if err != nil {
-		return board.Errorf(board.ValidationFailed, "tls_cert and tls_key cannot be used: %v", err).Try("give a PEM certificate and its key")
+		return &config.Error{Message: "tls_cert and tls_key cannot be used: " + err.Error(), Hint: "give a PEM certificate and its key"}
 	}
 	host, port, _ := net.SplitHostPort(d.api.Addr().String())
 	if d.cert = pair.Leaf; d.cert.VerifyHostname(host) != nil {

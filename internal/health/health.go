@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/board"
 	"muster/ownership"
 	"muster/store"
 )
@@ -25,6 +26,7 @@ type Facts struct {
 	Self        string
 	Fleet       cluster.View
 	Paused      bool
+	Blocked     int // tickets
 	Contact     store.Contact
 	StoreFault  error
 	Runs        []store.Run
@@ -34,7 +36,7 @@ type Facts struct {
 
 // Gather returns a host's facts as of now.
 func Gather(n *cluster.Node, s *store.Store) Facts {
-	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), time.Now()}
+	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), time.Now()}
 }
 
 // Notices lists what is wrong, worst first.
@@ -61,6 +63,9 @@ func (f Facts) Notices() []Notice {
 	if f.Contact.InTouch { // without the ledger, these would be guesses
 		all = append(all, f.aboutHosts()...)
 	}
+	if f.Blocked > 0 {
+		add("blocked", fmt.Sprintf("blocked tickets wait for a person: %d", f.Blocked), "muster ls --status blocked")
+	}
 	if f.Paused {
 		add("paused", "the fleet is paused", "muster resume")
 	}
@@ -85,6 +90,8 @@ func (f Facts) aboutHosts() (all []Notice) {
 	}
 	if f.Fleet.Raw.Len() > 1 && eligible < cluster.Quorum {
 		all = append(all, Notice{"no_failover", "failover needs three voters; with fewer, losing the host that holds the ledger stops the fleet", "muster invite"})
+	} else if voters, _ := f.Voters(); eligible >= cluster.Quorum && len(voters) < cluster.Quorum {
+		all = append(all, Notice{"voters_pending", "there is no failover until three workers are up and have copied the ledger", "muster status, in a moment"})
 	}
 	return all
 }

@@ -32,6 +32,9 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 		return err
 	})
 	if err != nil {
+		if cause := board.AsError(err); cause.Code == board.OutcomeUnknown {
+			err = board.Errorf(cause.Code, "%s", cause.Message).Try("muster ls, before you add it again; with --idempotency-key that is always safe")
+		}
 		return nil, false, err
 	}
 	if s.store.Hidden(key) {

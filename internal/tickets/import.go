@@ -16,6 +16,7 @@ import (
 type Imported struct {
 	First   board.Key // the rest follow it
 	Count   int
+	Idle    int // of Count, those with no command
 	Skipped int // rows whose idempotency keys had filed tickets before
 }
 
@@ -40,6 +41,11 @@ func (s *Service) Import(ctx context.Context, by board.Actor, file importfile.Fi
 		return Imported{}, board.Invalid(problems).Try("nothing was imported; mend the file and import it again")
 	}
 	done := Imported{Count: len(rows), Skipped: len(file.Rows) - len(rows)}
+	for _, row := range rows {
+		if row.spec.Run == "" {
+			done.Idle++
+		}
+	}
 	if len(rows) == 0 {
 		return done, nil
 	}
@@ -66,13 +72,10 @@ func (s *Service) review(rows []importfile.Row) (all []pending, problems []board
 	last, names := s.store.LastKey(), map[string]board.Key{}
 	for _, row := range rows {
 		draft, own := row.Draft, last+board.Key(len(all))+1
-		draft.After = slices.Clone(draft.After)
-		for i, name := range draft.After {
-			if key, found := names[name]; found {
-				draft.After[i] = key.String()
-			}
-		}
+		var unknown []board.Problem
+		draft.After, unknown = s.resolve(draft.After, names)
 		spec, found := draft.Spec()
+		found = append(found, unknown...)
 		p := pending{spec: spec}
 		p.spec.After = nil
 		for _, key := range spec.After {
@@ -103,6 +106,25 @@ func (s *Service) review(rows []importfile.Row) (all []pending, problems []board
 		}
 	}
 	return all, problems
+}
+
+// resolve turns the idempotency keys in an after list into the keys of their tickets.
+func (s *Service) resolve(after []string, rows map[string]board.Key) (keys []string, problems []board.Problem) {
+	for _, name := range after {
+		key := rows[name]
+		if key == 0 {
+			key, _ = board.ParseKey(name)
+		}
+		if key == 0 {
+			key = s.store.FiledAs(name)
+		}
+		if key == 0 {
+			problems = append(problems, board.Problem{Field: "after", Message: fmt.Sprintf("%.70q is neither a ticket's key, nor the idempotency key of a ticket or an earlier row", name)})
+		} else {
+			keys = append(keys, key.String())
+		}
+	}
+	return keys, problems
 }
 
 func (s *Service) stage(ctx context.Context, by board.Actor, first board.Key, rows []pending) error {

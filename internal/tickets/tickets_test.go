@@ -160,7 +160,7 @@ func TestAbandonedImportFreesItsIdempotencyKeys(t *testing.T) {
 		t.Fatalf("abandoning gave %v, or it could still be published", err)
 	}
 	done, err := a.Import(t.Context(), board.Operator, file)
-	if want := (Imported{First: 1501, Count: 1500}); done != want || a.store.Counts()[board.Todo] != 1500 {
+	if want := (Imported{First: 1501, Count: 1500, Idle: 1500}); done != want || a.store.Counts()[board.Todo] != 1500 {
 		t.Errorf("importing again: %+v, %v", done, err)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"muster/internal/api/wire"
 	"muster/internal/board"
@@ -25,16 +24,16 @@ func segment(text string) string {
 
 // Add files a ticket, and reports whether it is new or its idempotency key had filed it already.
 func (c *Client) Add(ctx context.Context, d board.Draft) (t wire.Ticket, fresh bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, changeLimit)
-	defer cancel()
-	t, status, err := call[wire.Ticket](ctx, c, http.MethodPost, "/tickets", encode(d))
-	return t, status == http.StatusCreated, err
+	err = c.do(ctx, http.MethodPost, "/tickets", encode(d), func(r *http.Response) error {
+		fresh = r.StatusCode == http.StatusCreated
+		return decode(c, r, &t)
+	})
+	return t, fresh, err
 }
 
 // Import files every ticket in a file, or none.
 func (c *Client) Import(ctx context.Context, file io.Reader) (wire.Imported, error) {
-	out, _, err := call[wire.Imported](ctx, c, http.MethodPost, "/imports", file)
-	return out, err
+	return call[wire.Imported](ctx, c, http.MethodPost, "/imports", file)
 }
 
 // Filter selects tickets.
@@ -66,23 +65,17 @@ func (c *Client) Why(ctx context.Context, key string) (wire.Why, error) {
 
 // Cancel abandons a ticket.
 func (c *Client) Cancel(ctx context.Context, key string) (wire.Ticket, error) {
-	return send[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/cancel", nil)
+	return call[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/cancel", nil)
 }
 
 // Retry queues a ticket again.
 func (c *Client) Retry(ctx context.Context, key string) (wire.Ticket, error) {
-	return send[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/retry", nil)
+	return call[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/retry", nil)
 }
 
 // Wait returns once the tickets are done or can go no further.
 func (c *Client) Wait(ctx context.Context, r wire.WaitRequest) (wire.Waited, error) {
-	if limit, err := time.ParseDuration(r.Timeout); err == nil && limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limit+readLimit)
-		defer cancel()
-	}
-	out, _, err := call[wire.Waited](ctx, c, http.MethodPost, "/wait", encode(r))
-	return out, err
+	return call[wire.Waited](ctx, c, http.MethodPost, "/wait", encode(r))
 }
 
 // Logs visits the output of a ticket's runs.
@@ -124,12 +117,12 @@ func (c *Client) Drain(ctx context.Context, name string, draining bool) (wire.Ho
 	if draining {
 		verb = "/drain"
 	}
-	return send[wire.Host](ctx, c, http.MethodPost, "/hosts/"+segment(name)+verb, nil)
+	return call[wire.Host](ctx, c, http.MethodPost, "/hosts/"+segment(name)+verb, nil)
 }
 
 // Remove removes a host for good.
 func (c *Client) Remove(ctx context.Context, name string) (wire.Host, error) {
-	return send[wire.Host](ctx, c, http.MethodDelete, "/hosts/"+segment(name), nil)
+	return call[wire.Host](ctx, c, http.MethodDelete, "/hosts/"+segment(name), nil)
 }
 
 // Pause stops every host from starting tickets, or lets them again.
@@ -138,20 +131,20 @@ func (c *Client) Pause(ctx context.Context, paused bool) (wire.Status, error) {
 	if paused {
 		verb = "/pause"
 	}
-	return send[wire.Status](ctx, c, http.MethodPost, verb, nil)
+	return call[wire.Status](ctx, c, http.MethodPost, verb, nil)
 }
 
 // Invite makes a join token.
 func (c *Client) Invite(ctx context.Context, r wire.InvitationRequest) (wire.Invitation, error) {
-	return send[wire.Invitation](ctx, c, http.MethodPost, "/invitations", encode(r))
+	return call[wire.Invitation](ctx, c, http.MethodPost, "/invitations", encode(r))
 }
 
 // Token makes an API token.
 func (c *Client) Token(ctx context.Context, r wire.TokenRequest) (wire.Token, error) {
-	return send[wire.Token](ctx, c, http.MethodPost, "/tokens", encode(r))
+	return call[wire.Token](ctx, c, http.MethodPost, "/tokens", encode(r))
 }
 
 // RevokeTokens ends every API token made so far.
 func (c *Client) RevokeTokens(ctx context.Context) (wire.Status, error) {
-	return send[wire.Status](ctx, c, http.MethodDelete, "/tokens", nil)
+	return call[wire.Status](ctx, c, http.MethodDelete, "/tokens", nil)
 }

@@ -30,7 +30,8 @@ type Client struct {
 	http  *http.Client
 	base  string
 	token string
-	where string // for errors
+
+	where, remedy string // for errors
 }
 
 // Local returns a client of the daemon in a data directory. With no token it acts as the operator.
@@ -40,7 +41,7 @@ func Local(dataDir, token string) *Client {
 	}
 	return &Client{
 		http: &http.Client{Transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 64}},
-		base: "http://localhost", token: token, where: "in " + dataDir,
+		base: "http://localhost", token: token, where: "in " + dataDir, remedy: "muster up, or name another with --data-dir",
 	}
 }
 
@@ -66,40 +67,76 @@ func Remote(address, token string) (*Client, error) {
 	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, board.Errorf(board.Usage, "MUSTER_URL: %.100q is not an http or https URL", address).Try("MUSTER_URL=http://127.0.0.1:7480")
 	}
+	if token == "" {
+		return nil, board.Errorf(board.Unauthenticated, "MUSTER_URL is set, and needs a token").Try("set MUSTER_TOKEN to what muster token prints on a host of the fleet")
+	}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 64,
 	}
-	return &Client{http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token, where: "at " + address}, nil
+	return &Client{
+		http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token,
+		where: "at " + address, remedy: "check MUSTER_URL against what muster status shows on that host",
+	}, nil
 }
 
 // Close drops the client's idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+// do makes a request and hands its answer to read. It sets no time limit, since
+// some calls rightly take hours. It gives up if the daemon stops answering at all.
+func (c *Client) do(ctx context.Context, method, path string, body io.Reader, read func(*http.Response) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer time.AfterFunc(probeEvery, func() { cancel(c.probe(ctx)) }).Stop()
 	request, err := http.NewRequestWithContext(ctx, method, c.base+wire.Prefix+path, body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.unreachable(errors.Unwrap(err))
-	}
-	if seconds, err := strconv.Atoi(response.Header.Get(wire.StaleHeader)); err == nil && c.Stale != nil && response.StatusCode < 300 {
-		c.Stale(time.Duration(seconds) * time.Second)
-	}
-	if response.StatusCode < 300 {
-		return response, nil
+		return c.unreachable(errors.Unwrap(err))
 	}
 	defer response.Body.Close()
-	var failure wire.Failure
-	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
-		return nil, board.Errorf(board.Unreachable, "the server %s answered %s, and does not seem to be Muster", c.where, response.Status).Try("check MUSTER_URL")
+	if response.StatusCode >= http.StatusMultipleChoices {
+		var failure wire.Failure
+		if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
+			return board.Errorf(board.Unreachable, "the server %s answered %s, and does not seem to be Muster", c.where, response.Status).Try(c.remedy)
+		}
+		return failure.Error
 	}
-	return nil, failure.Error
+	if seconds, err := strconv.Atoi(response.Header.Get(wire.StaleHeader)); err == nil && c.Stale != nil {
+		c.Stale(time.Duration(seconds) * time.Second)
+	}
+	return read(response)
+}
+
+const (
+	probeEvery = 2 * time.Second
+	probeLimit = 6 * time.Second
+)
+
+var errSilent = errors.New("it has stopped answering")
+
+// probe returns once the daemon has left a probe unanswered, or ctx has ended.
+func (c *Client) probe(ctx context.Context) error {
+	prober := http.Client{Transport: c.http.Transport, Timeout: probeLimit}
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, c.base+"/healthz", nil)
+	for err == nil && ctx.Err() == nil {
+		if response, err := prober.Do(request); err == nil {
+			_ = response.Body.Close()
+		} else if os.IsTimeout(err) {
+			return errSilent
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(probeEvery):
+		}
+	}
+	return err
 }
 
 func (c *Client) unreachable(err error) error {
@@ -107,48 +144,32 @@ func (c *Client) unreachable(err error) error {
 	case errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		return board.Errorf(board.Unreachable, "no daemon is running %s", c.where).Try("muster up, or name another with --data-dir")
-	case errors.Is(err, context.DeadlineExceeded):
-		return board.Errorf(board.Unreachable, "the daemon %s did not answer in time", c.where).Try("check that it is not stopped or stuck, or ask another host")
+		return board.Errorf(board.Unreachable, "no daemon is running %s", c.where).Try(c.remedy)
+	case errors.Is(err, errSilent), errors.Is(err, context.DeadlineExceeded):
+		return board.Errorf(board.Unreachable, "the daemon %s is not answering", c.where).Try("check that it is not stopped or stuck, or ask another host")
 	}
 	return board.Errorf(board.Unreachable, "no answer from the daemon %s: %v", c.where, err).Try("muster status")
 }
 
 // call makes a request whose answer is one JSON value.
-func call[Out any](ctx context.Context, c *Client, method, path string, body io.Reader) (out Out, status int, err error) {
-	response, err := c.do(ctx, method, path, body)
-	if err != nil {
-		return out, 0, err
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err == nil {
-		err = json.Unmarshal(data, &out)
-	}
-	if err != nil {
-		return out, 0, c.unreachable(err)
-	}
-	return out, response.StatusCode, nil
+func call[Out any](ctx context.Context, c *Client, method, path string, body io.Reader) (out Out, err error) {
+	err = c.do(ctx, method, path, body, func(r *http.Response) error { return decode(c, r, &out) })
+	return out, err
 }
 
-// Limits on calls that should not take long, so that a frozen daemon does not hang a script.
-const (
-	readLimit   = 30 * time.Second
-	changeLimit = 90 * time.Second
-)
+func decode[Out any](c *Client, r *http.Response, out *Out) error {
+	data, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = json.Unmarshal(data, out)
+	}
+	if err != nil {
+		return c.unreachable(err)
+	}
+	return nil
+}
 
 func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
-	ctx, cancel := context.WithTimeout(ctx, readLimit)
-	defer cancel()
-	out, _, err := call[Out](ctx, c, http.MethodGet, path, nil)
-	return out, err
-}
-
-func send[Out any](ctx context.Context, c *Client, method, path string, body io.Reader) (Out, error) {
-	ctx, cancel := context.WithTimeout(ctx, changeLimit)
-	defer cancel()
-	out, _, err := call[Out](ctx, c, method, path, body)
-	return out, err
+	return call[Out](ctx, c, http.MethodGet, path, nil)
 }
 
 func encode[In board.Draft | wire.WaitRequest | wire.InvitationRequest | wire.TokenRequest](in In) io.Reader {
@@ -158,20 +179,17 @@ func encode[In board.Draft | wire.WaitRequest | wire.InvitationRequest | wire.To
 
 // each visits the lines of a streamed answer.
 func each[T any](ctx context.Context, c *Client, path string, visit func(T) error) error {
-	response, err := c.do(ctx, http.MethodGet, path, nil)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	for decoder := json.NewDecoder(response.Body); ; {
-		var value T
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return c.unreachable(err)
+	return c.do(ctx, http.MethodGet, path, nil, func(r *http.Response) error {
+		for decoder := json.NewDecoder(r.Body); ; {
+			var value T
+			if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return c.unreachable(err)
+			}
+			if err := visit(value); err != nil {
+				return err
+			}
 		}
-		if err := visit(value); err != nil {
-			return err
-		}
-	}
+	})
 }

@@ -61,10 +61,12 @@ type Why struct {
 
 // Imported says what an import did.
 type Imported struct {
-	Imported int    `json:"imported"`
-	Skipped  int    `json:"skipped" doc:"Rows whose idempotency keys had filed tickets before."`
-	First    string `json:"first,omitempty"`
-	Last     string `json:"last,omitempty"`
+	Imported       int    `json:"imported"`
+	Skipped        int    `json:"skipped" doc:"Rows whose idempotency keys had filed tickets before."`
+	WithoutCommand int    `json:"without_command" doc:"Imported tickets that no host will start."`
+	IgnoredLines   int    `json:"ignored_lines" doc:"Lines of text above a CSV header."`
+	First          string `json:"first,omitempty"`
+	Last           string `json:"last,omitempty"`
 }
 
 // WaitRequest names the tickets to wait for.
@@ -106,5 +108,6 @@ type Output struct {
 	Generation int    `json:"generation"`
 	Host       string `json:"host"`
 	Text       string `json:"text,omitempty"`
+	Data       []byte `json:"data,omitempty" doc:"In place of text, for a piece that is not UTF-8."`
 	Note       string `json:"note,omitempty"`
 }

@@ -61,6 +61,7 @@ func (f *File) readCSV(data []byte) error {
 			Try("start it with a row such as: title,run")
 	}
 	line, _ := t.reader.FieldPos(0)
+	f.readPreamble(data, t)
 	names := f.readHeader(t.offset+line, t.headings)
 	for !f.full() {
 		cells, err := t.reader.Read()
@@ -76,6 +77,22 @@ func (f *File) readCSV(data []byte) error {
 		}
 	}
 	return nil
+}
+
+// readPreamble passes over the lines above the header, unless they look like
+// tickets, as they do in a sheet that was sorted along with its header.
+func (f *File) readPreamble(data []byte, t table) {
+	for i, text := range bytes.SplitN(data, []byte("\n"), t.offset+1)[:t.offset] {
+		r := csv.NewReader(bytes.NewReader(text))
+		r.Comma = t.reader.Comma
+		cells, err := r.Read()
+		width, filled := len(cells), len(slices.DeleteFunc(cells, blank))
+		if width == len(t.headings) && filled > 1 {
+			f.problem(i+1, "", "looks like a ticket, but is above the header; move it below, or delete it")
+		} else if filled > 0 || err != nil && !errors.Is(err, io.EOF) {
+			f.Preamble++
+		}
+	}
 }
 
 // readHeader returns each column's field: "" where it has no heading, and "?" where that is wrong.

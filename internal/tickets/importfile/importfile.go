@@ -36,6 +36,7 @@ type Row struct {
 type File struct {
 	Rows     []Row
 	Problems []board.Problem
+	Preamble int // lines of text above a CSV header
 }
 
 var (
@@ -111,7 +112,11 @@ func fieldName(heading string) string {
 }
 
 func unknownField(heading string) string {
-	return fmt.Sprintf("%.70q is not a field; the nearest is %s", heading, config.Nearest(fieldName(heading), slices.Sorted(maps.Keys(fields))))
+	names := slices.Sorted(maps.Keys(fields))
+	if near := config.Nearest(fieldName(heading), names); config.Resembles(fieldName(heading), near) {
+		return fmt.Sprintf("%.70q is not a field; the nearest is %s", heading, near)
+	}
+	return fmt.Sprintf("%.70q is not a field; the fields are %s", heading, strings.Join(names, ", "))
 }
 
 // split turns one text into a field's entries.

@@ -62,6 +62,8 @@ func TestWhatCannotBeReadIsNamedWithItsLine(t *testing.T) {
 		"name,command\nx,y\n":              "CSV header with a title column",
 		"title\nfine\nCaf\xe9\n":           "line 3 is not UTF-8",
 		"Plan\ntitle,prority\nx,high\n":    `line 2: "prority" is not a field; the nearest is priority`,
+		"a,true\ntitle,run\nb,true\n":      "line 1: looks like a ticket, but is above the header",
+		"title,prio,command\n":             `the nearest is priority line 1: "command" is not a field; the fields are accept, after`,
 		"title,run,Run\n":                  "line 1: run: heads two columns",
 		"title,run\n\nx,echo a,b\n":        `line 3: column 3 holds "b" but has no heading`,
 		"title,run\nx,\"never closed\ny,z": "line 2: extraneous or missing",

@@ -117,6 +117,7 @@ func TestStartUpReapsWhatOutlivedDaemonAndKeeper(t *testing.T) {
 	j.goesOn() // the orphan, with nobody to stop it
 
 	a.restart()
+	a.logged("owns_raw=1 owns_dispatch=0") // it is back from the dead, and so held
 	j.runsAfter(1)
 	j.finish(a)
 	a.logged("killed processes left by an earlier daemon")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -116,6 +117,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	defer d.start(d.node.Run)()
 	defer d.start(d.council.Run)()
 	defer d.start(d.store.Run)()
+	defer d.start(d.shrinkWhenIdle)()
 	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
 	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
 	if d.node.Class == ownership.Worker {
@@ -178,6 +180,26 @@ func (d *daemon) announce(ctx context.Context, url string) error {
 		d.Log.Info(notice.Message, "try", notice.Hint)
 	}
 	return nil
+}
+
+// shrinkWhenIdle gives back the memory of a burst once the fleet has gone quiet.
+// An idle Go program would keep it for minutes.
+func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	for before, shrunk := d.store.Revision(), ledger.Revision(0); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		now := d.store.Revision()
+		if now == before && now != shrunk {
+			debug.FreeOSMemory()
+			shrunk = now
+		}
+		before = now
+	}
 }
 
 // explain words the end of the daemon for whoever started it.

@@ -24,6 +24,11 @@ func memory(ctx context.Context, f *fleet) error {
 			return err
 		}
 	}
+	return f.resident(ctx, "Idle memory, daemon and keeper")
+}
+
+// resident reports the host with the largest resident set, after a rest.
+func (f *fleet) resident(ctx context.Context, measure string) error {
 	time.Sleep(30 * time.Second)
 	table, err := exec.CommandContext(ctx, "ps", "-A", "-o", "pid=,ppid=,rss=").Output()
 	if err != nil {
@@ -46,7 +51,7 @@ func memory(ctx context.Context, f *fleet) error {
 			daemon, keeper = own, children
 		}
 	}
-	row("Idle memory, daemon and keeper", fmt.Sprintf("%.0f MiB (%.0f + %.0f)", daemon+keeper, daemon, keeper))
+	row(measure, fmt.Sprintf("%.0f MiB (%.0f + %.0f)", daemon+keeper, daemon, keeper))
 	return nil
 }
 
@@ -208,5 +213,5 @@ func commands(ctx context.Context, f *fleet) error {
 	for i, line := range slices.Insert(lines, 0, []string{"import"}) {
 		row(fmt.Sprintf("`muster %s`, 10 and 100,000 tickets", line[0]), strings.Join(results[i], " and "))
 	}
-	return nil
+	return f.resident(ctx, "Memory with those 100,000 open")
 }

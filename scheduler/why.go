@@ -88,13 +88,14 @@ func (s Situation) whyRunning(t *board.Ticket) Wait {
 func (s Situation) whyBehind(t *board.Ticket, unmet board.Key) Wait {
 	// A dependency that needs a person matters more than one that only needs time.
 	for _, key := range t.After {
-		switch status := s.Tickets.Status(key); {
-		case status == "":
+		switch s.Tickets.Status(key) {
+		case "":
 			return Wait{fmt.Sprintf("it comes after %s, which cannot be read", key), "muster show " + key.String()}
-		case status == board.Canceled:
+		case board.Canceled:
 			return Wait{fmt.Sprintf("it comes after %s, which was canceled, so it will never start", key), "muster cancel " + t.Key.String()}
-		case status == board.Blocked:
+		case board.Blocked:
 			return Wait{fmt.Sprintf("it comes after %s, which is blocked", key), "muster why " + key.String()}
+		default:
 		}
 	}
 	return Wait{fmt.Sprintf("it comes after %s, which is not done yet", unmet), "muster why " + unmet.String()}

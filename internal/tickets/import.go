@@ -79,11 +79,12 @@ func (s *Service) review(rows []importfile.Row) (all []pending, problems []board
 		p := pending{spec: spec}
 		p.spec.After = nil
 		for _, key := range spec.After {
-			if last < key && key < own {
+			switch {
+			case last < key && key < own:
 				p.afterRows = append(p.afterRows, int(key-last-1))
-			} else if key <= last && s.store.Status(key) != "" {
+			case key <= last && s.store.Status(key) != "":
 				p.spec.After = append(p.spec.After, key)
-			} else {
+			default:
 				found = append(found, board.Problem{Field: "after", Message: fmt.Sprintf("%s is neither a ticket nor an earlier row", key)})
 			}
 		}

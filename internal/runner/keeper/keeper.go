@@ -46,8 +46,8 @@ func Spawn(host proctree.Tag) (*Keeper, error) {
 	}
 	cmd := &exec.Cmd{
 		Path: self, Args: []string{self, Command}, Stderr: os.Stderr,
-		Env:         []string{"GOMAXPROCS=2"}, // it mostly waits, and should stay small
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},  // clear of the terminal's Ctrl-C and Ctrl-Z
+		Env:         []string{"GOMAXPROCS=2"},           // it mostly waits, and should stay small
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // clear of the terminal's Ctrl-C and Ctrl-Z
 	}
 	orders, err := cmd.StdinPipe()
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"muster/internal/api/client"
@@ -150,7 +149,7 @@ func TestCommandsNoticeAFrozenDaemonAndWaitOutlastsARestart(t *testing.T) {
 	f.must(wait.Start())
 	j.goesOn()
 
-	a.Signal(syscall.SIGSTOP)
+	a.freeze()
 	ctx := f.ctx()
 	_, err := a.API.Status(ctx)
 	if f.refused(err, board.Unreachable); ctx.Err() != nil {

@@ -56,7 +56,7 @@ func TestKilledHostsTicketResumesElsewhere(t *testing.T) {
 func TestSupersededResultCannotLand(t *testing.T) {
 	f := newFleet(t, 3)
 	j, victim := f.host("a").startJob()
-	victim.Signal(syscall.SIGSTOP)
+	victim.freeze()
 	j.touch("finish.1")
 	j.awaitFirstRun("")
 	heir := j.runsAfter(1)
@@ -72,7 +72,7 @@ func TestSupersededResultCannotLand(t *testing.T) {
 func TestKeeperFreezesTheRunsOfAFrozenDaemon(t *testing.T) {
 	f := newFleet(t, 3)
 	j, victim := f.host("a").startJob()
-	victim.Signal(syscall.SIGSTOP)
+	victim.freeze()
 	heir := j.runsAfter(1)
 	j.awaitFirstRun("T")
 
@@ -111,7 +111,7 @@ func TestDeadKeepersRunsAreKilledAndResumed(t *testing.T) {
 func TestStartUpReapsWhatOutlivedDaemonAndKeeper(t *testing.T) {
 	f := newFleet(t, 1)
 	j, a := f.host("a").startJob()
-	a.Signal(syscall.SIGSTOP)
+	a.freeze()
 	j.signalKeeper(1, syscall.SIGKILL)
 	a.kill()
 	j.goesOn() // the orphan, with nobody to stop it
@@ -354,7 +354,7 @@ func TestOnlyOneOfTwoRacingClaimantsWins(t *testing.T) {
 	runs := filepath.Join(f.dir, "runs")
 	key := b.add(board.Draft{Run: fmt.Sprintf(`echo $MUSTER_GENERATION >> %s; [ $MUSTER_GENERATION != 1 ]`, runs)})
 	f.eventually("the first attempt to fail", func() bool { return b.ticket(key).Attempts == 1 && c.ticket(key).Attempts == 1 })
-	ledger.Signal(syscall.SIGSTOP)
+	ledger.freeze()
 	claims := func() int { return strings.Count(b.Log()+c.Log(), "msg=claiming") }
 	before := claims()
 	f.eventually("both to claim", func() bool { return claims() >= before+2 })

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -198,6 +199,17 @@ func (h *host) running() bool {
 }
 
 func (h *host) kill() { h.Stop(syscall.SIGKILL) }
+
+// freeze stops the daemon, and waits until every thread of it has stopped.
+func (h *host) freeze() {
+	h.f.Helper()
+	h.Signal(syscall.SIGSTOP)
+	threads := map[string]string{"linux": "-L", "darwin": "-M"}[runtime.GOOS]
+	h.f.eventually(h.Name+" to freeze", func() bool {
+		out, err := exec.CommandContext(h.f.Context(), "ps", threads, "-o", "state=", "-p", strconv.Itoa(h.Pid())).Output()
+		return err == nil && !slices.ContainsFunc(strings.Fields(string(out)), func(state string) bool { return strings.Contains("RSDU", state[:1]) })
+	})
+}
 
 func (h *host) restart(flags ...string) {
 	h.f.Helper()

@@ -93,7 +93,7 @@ func TestFreeSlotsAreFilledAroundADrainingHost(t *testing.T) {
 func TestCancelWaitsForALostHostToExpire(t *testing.T) {
 	f := newFleet(t, 3)
 	j, victim := f.host("a").startJob()
-	victim.Signal(syscall.SIGSTOP)
+	victim.freeze()
 	peer := f.besides(victim)
 	_, err := peer.API.Cancel(f.ctx(), j.key)
 	f.must(err)

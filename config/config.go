@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 )
 
@@ -40,11 +41,21 @@ type Settings struct {
 	LedgerHistory  time.Duration
 	OutageFallback string
 
+	AlertWebhook string
+	AlertCommand string
+	Waits        Waits
+
 	LogLevel  slog.Level
 	LogFormat string
 
 	remember map[string][]string
 }
+
+// Waits says how long each kind of wait may last.
+type Waits struct{ Blocked, Confirmation, Defect, Acceptance, Heartbeat, Question, Review Limits }
+
+// Limits are when a wait is overdue, and when it is escalated.
+type Limits struct{ Overdue, Escalated time.Duration }
 
 // FullRoster is the outage fallback that never narrows to the last good roster.
 const FullRoster = "full-roster"
@@ -58,6 +69,7 @@ type Setting struct {
 
 	flag   string // where it is not named after the key
 	toggle bool
+	secret bool // its value is left out of errors
 	list   bool
 	set    func(s *Settings, values []string) error
 }
@@ -108,10 +120,28 @@ var All = []Setting{
 		set: one(func(s *Settings) *time.Duration { return &s.LedgerHistory }, duration(time.Second, 24*time.Hour))},
 	{Key: "outage_fallback", Default: "last-good", Help: "the roster after five minutes of hearing no peer: last-good or full-roster",
 		set: one(func(s *Settings) *string { return &s.OutageFallback }, oneOf("last-good", FullRoster))},
+	{Key: "alert_webhook", secret: true, Help: "a URL to post the fleet's alerts to, such as a Slack webhook",
+		set: one(func(s *Settings) *string { return &s.AlertWebhook }, optional(webURL))},
+	{Key: "alert_command", Help: "a command for sh -c that gets the fleet's alerts, as JSON on standard input",
+		set: one(func(s *Settings) *string { return &s.AlertCommand }, func(s string) (string, error) { return s, nil })},
+	wait("blocked", "2h,24h", "a blocked ticket", func(w *Waits) *Limits { return &w.Blocked }),
+	wait("confirmation", "4h,24h", "a request for confirmation", func(w *Waits) *Limits { return &w.Confirmation }),
+	wait("defect", "24h,48h", "a defect with no ticket", func(w *Waits) *Limits { return &w.Defect }),
+	wait("acceptance", "24h,48h", "work in review with no open review", func(w *Waits) *Limits { return &w.Acceptance }),
+	wait("heartbeat", "30m,6h", "a claim with no heartbeat", func(w *Waits) *Limits { return &w.Heartbeat }),
+	wait("question", "1h,24h", "an unanswered question", func(w *Waits) *Limits { return &w.Question }),
+	wait("review", "1h,6h", "a review with no verdict", func(w *Waits) *Limits { return &w.Review }),
 	{Key: "log_level", Default: "info", Help: "debug, info, warn or error",
 		set: one(func(s *Settings) *slog.Level { return &s.LogLevel }, level)},
 	{Key: "log_format", Default: "text", Help: "text or json",
 		set: one(func(s *Settings) *string { return &s.LogFormat }, oneOf("text", "json"))},
+}
+
+func wait(name, fallback, what string, field func(*Waits) *Limits) Setting {
+	return Setting{Key: "wait_" + name, Default: fallback, Help: "when " + what + " is overdue, and when it is escalated",
+		set: func(s *Settings, values []string) error {
+			return one(func(s *Settings) *Limits { return field(&s.Waits) }, limits)(s, []string{strings.Join(values, ",")})
+		}}
 }
 
 // DataDir returns the absolute data directory: the given one, or the one in

@@ -75,6 +75,9 @@ func Load(dataDir string, flags *pflag.FlagSet) (*Settings, error) {
 	for _, setting := range All {
 		values, origin := lookUp(setting, given, env, file, earlier)
 		if err := setting.set(s, values); err != nil {
+			if cause := errors.Unwrap(err); setting.secret && cause != nil {
+				err = fmt.Errorf("it %w", cause)
+			}
 			wrong = append(wrong, fmt.Sprintf("%s: %v (from %s)", setting.Key, err, origin))
 		}
 	}
@@ -116,7 +119,7 @@ func fromFlags(flags *pflag.FlagSet) (layer, error) {
 }
 
 // otherVariables are the MUSTER_ variables that are not settings.
-var otherVariables = []string{"data_dir", "token", "url", "join", "ticket", "host", "generation", "round", "run"}
+var otherVariables = []string{"data_dir", "token", "url", "join", "ticket", "host", "generation", "round", "run", "review_of", "review_round", "findings", "answer"}
 
 // fromEnvironment refuses a variable that is nearly a setting. It lets others
 // pass, since scripts have their own names that start with MUSTER_.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"regexp"
 	"runtime"
 	"slices"
@@ -163,6 +164,33 @@ func duration(least, most time.Duration) parser[time.Duration] {
 	}
 }
 
+// limits reads two durations. A bare number counts minutes.
+func limits(s string) (Limits, error) {
+	var times []time.Duration
+	for text := range strings.FieldsFuncSeq(s, func(r rune) bool { return strings.ContainsRune(",;/ ", r) }) {
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			text += "m"
+		}
+		d, err := duration(0, 365*24*time.Hour)(text)
+		if err != nil {
+			times = nil
+			break
+		}
+		times = append(times, d)
+	}
+	if len(times) != 2 || times[0] > times[1] {
+		return Limits{}, errors.New("is not two times, the shorter first, such as 90m,24h or in minutes 90,1440")
+	}
+	return Limits{times[0], times[1]}, nil
+}
+
+func webURL(s string) (string, error) {
+	if u, err := url.Parse(s); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", errors.New("is not an http or https URL")
+	}
+	return s, nil
+}
+
 func level(s string) (l slog.Level, err error) {
 	if s, err = oneOf("debug", "info", "warn", "error")(s); err == nil {
 		err = l.UnmarshalText([]byte(s))
@@ -185,6 +213,8 @@ func (s *Settings) check() error {
 	case s.TLSCert == "" && !Loopback(s.HTTP):
 		return &Error{fmt.Sprintf("http: %s is off loopback, where the API needs TLS", s.HTTP),
 			"add --tls-cert FILE --tls-key FILE, or use --metrics HOST:PORT if it is only for Prometheus"}
+	case s.AlertWebhook != "" && s.AlertCommand != "":
+		return &Error{"alert_webhook and alert_command are both set", "keep one; a command can also call a webhook"}
 	case s.ProbeTimeout >= s.ProbeInterval:
 		return &Error{fmt.Sprintf("probe_timeout: %v is not shorter than probe_interval, %v", s.ProbeTimeout, s.ProbeInterval),
 			"lower probe_timeout or raise probe_interval"}

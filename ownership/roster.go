@@ -86,5 +86,23 @@ func (l Liveness) alive(h *Host, outage bool) bool {
 	return l.DeafFor < LongOutage || len(l.LastGood) == 0 || slices.Contains(l.LastGood, h.Name)
 }
 
+// Chores returns the workers whose turn at a chore comes first.
+func (r Rosters) Chores() Roster {
+	if r.Dispatch.Len() > 0 {
+		return r.Dispatch
+	}
+	return r.Recovery
+}
+
+// Turn is how long a worker must wait before it does the chore of a key, which takes
+// no slot. Those outside the dispatch roster come last, so that a drained fleet still does them.
+func (r Rosters) Turn(key, host string) (time.Duration, bool) {
+	if turn, may := r.Dispatch.Turn(key, host); may {
+		return turn, true
+	}
+	turn, may := r.Recovery.Filter(func(name string) bool { return !r.Dispatch.Has(name) }).Turn(key, host)
+	return turn + time.Duration(r.Dispatch.Len())*Patience, may
+}
+
 // Host returns an enrolled worker's record, or nil.
 func (r Rosters) Host(name string) *Host { return r.hosts[name] }

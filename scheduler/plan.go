@@ -1,4 +1,4 @@
-// Package scheduler decides what this host starts next.
+// Package scheduler decides what this host starts next, and applies the workflow pass.
 //
 // Every host deals the head of the queue to the fleet's free slots in the same
 // way, and claims only its own share. No host schedules for another.

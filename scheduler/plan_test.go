@@ -27,10 +27,12 @@ func (s shelf) OpenTicket(key board.Key) *board.Ticket {
 	return nil
 }
 
+func (s shelf) Lookup(key board.Key) *board.Ticket { return s[key] }
+
 func (s shelf) Status(key board.Key) board.Status { return s[key].Status }
 
 func (s shelf) put(change func(*board.Ticket)) *board.Ticket {
-	t := board.New("id", board.Key(len(s)+1), board.Spec{Run: "true", Priority: "medium"}, board.Operator, noon)
+	t := &board.Ticket{Key: board.Key(len(s) + 1), Status: board.Todo, Created: noon, Spec: board.Spec{Run: "true", Priority: "medium"}}
 	change(t)
 	s[t.Key] = t
 	return t

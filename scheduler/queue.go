@@ -16,27 +16,27 @@ import (
 type Queue struct {
 	lanes  map[string]*btree.BTreeG[*board.Ticket] // ready, by the labels that they need
 	later  *btree.BTreeG[*board.Ticket]            // backing off
-	behind map[board.Key][]board.Key               // waiting, by a dependency that is not done
+	behind map[board.Key]map[board.Key]struct{}    // waiting, by the ticket whose change could free them
 	queued map[board.Key]*board.Ticket             // in a lane or in later
 }
 
 // NewQueue returns an empty queue.
 func NewQueue() *Queue {
 	return &Queue{
-		lanes: map[string]*btree.BTreeG[*board.Ticket]{}, behind: map[board.Key][]board.Key{}, queued: map[board.Key]*board.Ticket{},
+		lanes: map[string]*btree.BTreeG[*board.Ticket]{}, behind: map[board.Key]map[board.Key]struct{}{}, queued: map[board.Key]*board.Ticket{},
 		later: btree.NewG(32, func(a, b *board.Ticket) bool {
 			return cmp.Or(a.NotBefore.Compare(b.NotBefore), cmp.Compare(a.Key, b.Key)) < 0
 		}),
 	}
 }
 
-// before is the order of dispatch: priority, then resumed work, then age, then key.
+// before is the order of dispatch: priority, then resumed work and reviews, then age, then key.
 func before(a, b *board.Ticket) bool {
 	switch {
 	case a.Priority != b.Priority:
 		return slices.Index(board.Priorities, a.Priority) < slices.Index(board.Priorities, b.Priority)
-	case a.Resumed() != b.Resumed():
-		return a.Resumed()
+	case a.UnderWay() != b.UnderWay():
+		return a.UnderWay()
 	}
 	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Key, b.Key)) < 0
 }
@@ -45,45 +45,46 @@ func laneOf(t *board.Ticket) string { return strings.Join(t.Needs, " ") }
 
 // Tickets looks tickets up.
 type Tickets interface {
+	board.Tickets
 	// OpenTicket returns nil for a ticket that is finished or unknown.
 	OpenTicket(board.Key) *board.Ticket
-	// Status returns "" for a ticket that is unknown.
-	Status(board.Key) board.Status
 }
 
-// lastUnmet returns the last of a ticket's dependencies that is not done, or 0.
-// That is the likeliest to finish last, so the ticket is seldom looked at twice.
-func lastUnmet(t *board.Ticket, tickets Tickets) board.Key {
-	for _, key := range slices.Backward(t.After) {
-		if tickets.Status(key) != board.Done {
-			return key
-		}
-	}
-	return 0
-}
-
-// Refresh files a ticket afresh, and once it has finished, those behind it.
+// Refresh files a ticket afresh, along with those behind it if it has finished
+// or is an ancestor, whose dependencies may have changed.
 func (q *Queue) Refresh(key board.Key, tickets Tickets) {
 	t := tickets.OpenTicket(key)
 	q.Remove(key)
-	if t != nil {
-		q.add(t, tickets)
+	q.add(t, tickets)
+	if t != nil && len(t.Children) == 0 {
 		return
 	}
 	waiting := q.behind[key]
 	delete(q.behind, key)
-	for _, next := range waiting {
+	for next := range waiting {
 		q.Remove(next)
 		q.add(tickets.OpenTicket(next), tickets)
 	}
 }
 
+func (q *Queue) wait(key, behind board.Key) {
+	if q.behind[behind] == nil {
+		q.behind[behind] = map[board.Key]struct{}{}
+	}
+	q.behind[behind][key] = struct{}{}
+}
+
 func (q *Queue) add(t *board.Ticket, tickets Tickets) {
-	if t == nil || t.Status != board.Todo || t.Run == "" {
+	if t == nil || t.Status != board.Todo || !t.Automatic() {
 		return
 	}
-	if unmet := lastUnmet(t, tickets); unmet != 0 {
-		q.behind[unmet] = append(q.behind[unmet], t.Key)
+	if unmet, of := t.Unmet(tickets); unmet != 0 {
+		if q.wait(t.Key, unmet); of != t.Key {
+			q.wait(t.Key, of)
+		}
+		return
+	} else if child := t.OpenChild(tickets); child != 0 {
+		q.wait(t.Key, child)
 		return
 	}
 	q.queued[t.Key] = t

@@ -38,23 +38,19 @@ func (s Situation) Rank(d ownership.Demand) (string, []ownership.Candidate) {
 	return s.Rosters.Explain(d, func(host string) int { return s.Free[host] })
 }
 
-// Why explains a ticket. It returns the zero Wait for one that is running or finished.
+// Why explains a ticket. It returns the zero Wait for one that is being worked, or is finished.
 func (s Situation) Why(t *board.Ticket) Wait {
 	key := t.Key.String()
-	switch {
-	case t.Status.Finished():
-		return Wait{}
-	case t.Status == board.Blocked:
-		return Wait{t.BlockedNote, fmt.Sprintf("muster logs %s, then muster retry %s", key, key)}
-	case t.Fence.Held():
+	if t.Fence.Held() {
 		return s.whyRunning(t)
-	case t.Run == "":
-		return Wait{"it has no command, so no host will start it", "muster cancel " + key + ", and add it again with --run"}
-	}
-	if unmet := lastUnmet(t, s.Tickets); unmet != 0 {
-		return s.whyBehind(t, unmet)
+	} else if c := board.Holdup(t, s.Tickets); c.Message != "" {
+		return Wait{c.Message, c.Hint}
 	}
 	switch {
+	case t.Stale(s.Now):
+		return Wait{fmt.Sprintf("%s holds it, and has been silent for %v", t.Holder, s.Now.Sub(t.Heartbeat).Round(time.Minute)), "muster move " + key + " todo"}
+	case t.Status != board.Todo:
+		return Wait{}
 	case s.Paused:
 		return Wait{"the fleet is paused", "muster resume"}
 	case t.NotBefore.After(s.Now):
@@ -77,28 +73,12 @@ func (s Situation) whyRunning(t *board.Ticket) Wait {
 		return Wait{name + " was lost; the ticket is being released", ""}
 	case h.Challenged():
 		return Wait{fmt.Sprintf("%s is not answering; the ticket is taken over if that lasts %v", name, h.Grace), "muster hosts"}
-	case t.Stop.Asked():
-		return Wait{"its run on " + name + " is being stopped", ""}
+	case t.Stop != nil:
+		return Wait{fmt.Sprintf("it goes to %s once its run on %s has ended", t.Stop.To, name), ""}
 	case !s.InTouch:
 		return Wait{"this host cannot reach the ledger; if " + name + " cannot either, the run is frozen", "muster status"}
 	}
 	return Wait{}
-}
-
-func (s Situation) whyBehind(t *board.Ticket, unmet board.Key) Wait {
-	// A dependency that needs a person matters more than one that only needs time.
-	for _, key := range t.After {
-		switch s.Tickets.Status(key) {
-		case "":
-			return Wait{fmt.Sprintf("it comes after %s, which cannot be read", key), "muster show " + key.String()}
-		case board.Canceled:
-			return Wait{fmt.Sprintf("it comes after %s, which was canceled, so it will never start", key), "muster cancel " + t.Key.String()}
-		case board.Blocked:
-			return Wait{fmt.Sprintf("it comes after %s, which is blocked", key), "muster why " + key.String()}
-		default:
-		}
-	}
-	return Wait{fmt.Sprintf("it comes after %s, which is not done yet", unmet), "muster why " + unmet.String()}
 }
 
 func (s Situation) whyUnplaced(t *board.Ticket) Wait {

@@ -98,9 +98,11 @@ func (s *Store) read(read func(*bbolt.Tx) error) error {
 	return err
 }
 
+const sealSize = 12
+
 // seal lays a value out as checksum, version, value. bbolt checks only its own headers.
 func seal(key []byte, e ledger.Entry) []byte {
-	sealed := make([]byte, 12, 12+len(e.Value))
+	sealed := make([]byte, sealSize, sealSize+len(e.Value))
 	binary.BigEndian.PutUint64(sealed[4:], uint64(e.Version))
 	sealed = append(sealed, e.Value...)
 	binary.BigEndian.PutUint32(sealed, checksum(key, sealed[4:]))
@@ -109,10 +111,10 @@ func seal(key []byte, e ledger.Entry) []byte {
 
 // unseal undoes seal. The value that it returns is part of sealed.
 func unseal(key, sealed []byte) (ledger.Entry, error) {
-	if len(sealed) < 12 || binary.BigEndian.Uint32(sealed) != checksum(key, sealed[4:]) {
+	if len(sealed) < sealSize || binary.BigEndian.Uint32(sealed) != checksum(key, sealed[4:]) {
 		return ledger.Entry{}, fmt.Errorf("%w: a record fails its checksum", boltfile.ErrDamaged)
 	}
-	return ledger.Entry{Key: string(key), Value: sealed[12:], Version: ledger.Revision(binary.BigEndian.Uint64(sealed[4:]))}, nil
+	return ledger.Entry{Key: string(key), Value: sealed[sealSize:], Version: ledger.Revision(binary.BigEndian.Uint64(sealed[4:]))}, nil
 }
 
 func checksum(key, value []byte) uint32 {

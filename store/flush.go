@@ -113,6 +113,9 @@ func (s *Store) gather() flush {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	finished := map[board.Status]int{board.Done: s.counts[board.Done], board.Canceled: s.counts[board.Canceled]}
+	for _, t := range s.unsettled { // these are counted again as they are loaded
+		finished[t.Status]--
+	}
 	f := flush{state: state{s.revision, s.contact.Last, finished, s.local.clone()}, logs: s.logs}
 	for _, e := range s.pending {
 		if e.Value != nil && s.isHot(e.Key) {

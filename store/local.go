@@ -26,7 +26,7 @@ type Run struct {
 	Name     string             `json:"name"`
 	Ticket   board.Key          `json:"ticket"`
 	Fence    ownership.Fence    `json:"fence"`
-	Result   board.Result       `json:"result,omitzero"` // set once it has ended
+	Result   board.Ending       `json:"result,omitzero"` // set once it has ended
 	Standoff ownership.Standoff `json:"standoff,omitzero"`
 }
 

@@ -41,6 +41,19 @@ func (s *Store) Ticket(key board.Key) (*board.Ticket, error) {
 	return s.ticket(key)
 }
 
+// Lookup is Ticket for the board's rules: it returns nil for one that cannot be read.
+func (s *Store) Lookup(key board.Key) *board.Ticket {
+	t, _ := s.Ticket(key)
+	return t
+}
+
+// Staged returns a ticket that an import still hides, or nil.
+func (s *Store) Staged(key board.Key) *board.Ticket {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.staged[key]
+}
+
 // Status returns a ticket's status, or "" if it cannot be read. It reads a
 // finished one from disk only once, since many tickets may come after it.
 func (s *Store) Status(key board.Key) board.Status {
@@ -99,15 +112,28 @@ func (s *Store) OpenTickets(after board.Key) iter.Seq[*board.Ticket] {
 	}
 }
 
-// AllTickets is like OpenTickets with the finished ones too, each as of when it is reached.
-func (s *Store) AllTickets(after board.Key) iter.Seq[*board.Ticket] {
+// Watched yields the tickets that can be waiting for something: the open ones, and
+// the finished ones with a comment that has had no response.
+func (s *Store) Watched() iter.Seq[*board.Ticket] {
+	s.mu.RLock()
+	unsettled := slices.Collect(maps.Values(s.unsettled))
+	s.mu.RUnlock()
 	return func(yield func(*board.Ticket) bool) {
-		for key, last := after+1, s.LastKey(); key <= last; key++ {
-			if t, err := s.Ticket(key); err == nil && !yield(t) {
-				return
+		for _, tickets := range []iter.Seq[*board.Ticket]{s.OpenTickets(0), slices.Values(unsettled)} {
+			for t := range tickets {
+				if !yield(t) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// Alerts returns the alerts that stand, by their keys in the ledger.
+func (s *Store) Alerts() map[string]ledger.Alert {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.alerts)
 }
 
 // LastKey is the highest key handed out so far.

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"go.etcd.io/bbolt"
 	"pgregory.net/rapid"
@@ -32,8 +31,10 @@ func open(path string) *Store {
 }
 
 func ticketEntry(key board.Key, status board.Status) ledger.Entry {
-	t := board.New("id", key, board.Spec{Title: "a findable title"}, board.Operator, time.Time{})
-	t.Status = status
+	t := &board.Ticket{Key: key, Status: status, Spec: board.Spec{Title: "a findable title"}, Delivery: &board.Delivery{}}
+	if key%3 == 0 { // which keeps it in memory even once it has finished
+		t.Talk = &board.Talk{Defect: board.Ask{By: board.Operator}}
+	}
 	return ledger.Entry{Key: string(ledger.TicketKey(key)), Value: ledger.Encode(t)}
 }
 
@@ -71,6 +72,10 @@ func (m *model) check(t *rapid.T, s *Store) {
 		if want := m.status[key]; got != want || s.Status(key) != want || (s.OpenTicket(key) != nil) != (want != "" && !want.Finished()) || err != nil || len(events) != m.history[key] {
 			t.Fatalf("%s is %q with %d events, want %q with %d", key, got, len(events), want, m.history[key])
 		}
+	}
+	s.last = 30
+	if found := len(slices.Collect(s.AllTickets(0, "findable", "canceled"))); found < counts[board.Canceled] {
+		t.Fatalf("a search finds %d of %d", found, counts[board.Canceled])
 	}
 	for status, n := range s.Counts() {
 		if n != counts[status] {

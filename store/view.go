@@ -20,11 +20,13 @@ type view struct {
 	hosts       []*ownership.Host // by name; replaced, never changed
 	open        *btree.BTreeG[*board.Ticket]
 	running     map[string]map[board.Key]*board.Ticket // by the host that holds the fence
+	unsettled   map[board.Key]*board.Ticket            // finished, with a comment that waits for a response
 	finished    map[board.Key]board.Status             // those that have been asked about
 	counts      map[board.Status]int
 	imports     map[string]Staging
 	staged      map[board.Key]*board.Ticket // hidden by an import
 	invitations map[string]ledger.Invitation
+	alerts      map[string]ledger.Alert
 	quarantine  map[string]error
 }
 
@@ -47,6 +49,7 @@ func newView() view {
 		running: map[string]map[board.Key]*board.Ticket{}, counts: map[board.Status]int{}, finished: map[board.Key]board.Status{},
 		imports: map[string]Staging{}, staged: map[board.Key]*board.Ticket{},
 		invitations: map[string]ledger.Invitation{}, quarantine: map[string]error{},
+		alerts: map[string]ledger.Alert{}, unsettled: map[board.Key]*board.Ticket{},
 	}
 }
 
@@ -75,6 +78,9 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 		n.published = n.published || e.Value == nil
 		delete(v.imports, e.Key)
 		err = takeOne(e, func(i *ledger.Import) { v.imports[e.Key] = Staging{*i, e.Version} })
+	case ledger.AlertKind:
+		delete(v.alerts, e.Key)
+		err = takeOne(e, func(a *ledger.Alert) { v.alerts[e.Key] = *a })
 	case ledger.InvitationKind:
 		delete(v.invitations, e.Key)
 		err = takeOne(e, func(i *ledger.Invitation) { v.invitations[e.Key] = *i })
@@ -118,6 +124,10 @@ func (v *view) takeTicket(e ledger.Entry, n *news) error {
 	key := ledger.TicketAt(e.Key)
 	delete(v.staged, key)
 	delete(v.finished, key)
+	if old := v.unsettled[key]; old != nil {
+		v.counts[old.Status]--
+		delete(v.unsettled, key)
+	}
 	if old, found := v.open.Delete(&board.Ticket{Key: key}); found {
 		v.counts[old.Status]--
 		delete(v.running[old.Fence.Host], key)
@@ -127,7 +137,8 @@ func (v *view) takeTicket(e ledger.Entry, n *news) error {
 	switch {
 	case t == nil:
 		return err
-	case t.Key != key || !slices.Contains(board.Statuses, t.Status) || t.Fence.Held() && len(t.Runs) == 0:
+	case t.Key != key || !slices.Contains(board.Statuses, t.Status) || t.Fence.Held() && len(t.Runs) == 0 ||
+		t.Status == board.InReview && t.Delivery == nil:
 		return errMisfiled
 	case v.hides(key):
 		v.staged[key] = t
@@ -141,6 +152,9 @@ func (v *view) show(t *board.Ticket, n *news) {
 	n.tickets = append(n.tickets, t.Key)
 	v.counts[t.Status]++
 	if t.Status.Finished() {
+		if t.Unsettled() {
+			v.unsettled[t.Key] = t
+		}
 		return
 	}
 	v.open.ReplaceOrInsert(t)
@@ -182,7 +196,7 @@ func (v *view) isHot(key string) bool {
 	switch kind, _ := ledger.Split(key); kind {
 	case ledger.TicketKind:
 		k := ledger.TicketAt(key)
-		return v.open.Has(&board.Ticket{Key: k}) || v.staged[k] != nil || v.quarantine[key] != nil
+		return v.open.Has(&board.Ticket{Key: k}) || v.staged[k] != nil || v.unsettled[k] != nil || v.quarantine[key] != nil
 	case ledger.FilingKind:
 		return false
 	}

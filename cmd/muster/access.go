@@ -55,8 +55,8 @@ func (a *app) token() *cobra.Command {
 		Use:   "token",
 		Short: "Print an API token",
 		Long: `Print an API token that every host of the fleet accepts: the operator's, unless
-it names someone. A person may file tickets with no command, and cancel and retry
-any. An agent may only file them. A token made on a monitor can only read.`,
+it names someone. A person may do anything on the board but set a command. An agent
+may file, claim, deliver and review. A token made on a monitor can only read.`,
 		Example: `  curl -H "Authorization: Bearer $(muster token)" http://127.0.0.1:7480/api/v1/status
   muster token --person ada --ttl 720h`,
 		Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,

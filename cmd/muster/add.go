@@ -2,17 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"muster/internal/api/client"
 	"muster/internal/board"
-	"muster/internal/tickets/importfile"
 	"muster/scheduler"
 )
 
@@ -25,14 +21,23 @@ func (a *app) add() *cobra.Command {
 		Use:   "add TITLE",
 		Short: "File a ticket, and print its key",
 		Long: `File a ticket, and print its key. Its command runs through sh -c on whichever host
-owns it, and exit 0 makes it done. The command may run again after a failure or
-the loss of its host, but never in two places at once.`,
+owns it, and exit 0 delivers it. The command may run again after a failure or the
+loss of its host, but never in two places at once. With no command, or with
+--assign, the ticket waits for a person or an agent to claim it.
+
+With a reviewer, it is done only once that approves. A review command prints
+VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 		Example: `  muster add "Build" --run 'make test' --dir ~/src/shop
-  muster add "Train" --run './train.sh' --needs gpu --after T-1 --timeout 12h`,
+  muster add "Train" --run './train.sh' --needs gpu --after T-1 --timeout 12h
+  muster add "Docs" --run ./write.sh --review ./check.sh --accept "No dead links"
+  muster add "Checkout" --epic --mode human --reviewer ada`,
 		Args: needs("TITLE"), ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("run") && d.Run == "" {
-				return errors.New("--run was given an empty command")
+			// An unset variable in a script must not file a ticket that nobody runs or reviews.
+			for _, flag := range []string{"run", "review", "reviewer", "assign", "mode", "parent"} {
+				if f := cmd.Flag(flag); f.Changed && f.Value.String() == "" {
+					return fmt.Errorf("--%s was given an empty value", flag)
+				}
 			}
 			return nil
 		},
@@ -46,7 +51,7 @@ the loss of its host, but never in two places at once.`,
 				a.out.line(t.Key)
 				if !fresh {
 					a.note("That idempotency key had filed it already, so nothing was added.")
-				} else if (a.notes.terminal || t.Run == "") && t.Waiting != nil && *t.Waiting != scheduler.AboutToStart {
+				} else if a.notes.terminal && t.Waiting != nil && *t.Waiting != scheduler.AboutToStart {
 					a.note("It waits: " + *t.Waiting)
 				}
 			})
@@ -55,100 +60,46 @@ the loss of its host, but never in two places at once.`,
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&d.Run, "run", "", "the command, for sh -c")
+	f.StringVar(&d.Review, "review", "", "the reviewer's command")
+	f.StringVar(&d.Assign, "assign", "", "the person or agent who is to claim it")
+	f.StringVar(&d.Reviewer, "reviewer", "", "the person or agent who is to review it")
+	f.StringVar(&d.Mode, "mode", "", "what closes it: off (its report), auto (a review) or human (a review, then a person) (default: auto with a reviewer, else off)")
 	f.StringVar(&d.Body, "body", "", "a longer description")
 	f.StringArrayVar(&d.Accept, "accept", nil, "an item of the acceptance baseline (repeatable)")
 	f.StringVar(&d.Priority, "priority", "medium", "urgent, high, medium or low")
 	f.StringSliceVar(&d.Needs, "needs", nil, "a label that the host must have (repeatable)")
 	f.StringSliceVar(&d.After, "after", nil, "a ticket that must be done first (repeatable)")
+	f.StringSliceVar(&d.Related, "related", nil, "a ticket that it is related to (repeatable)")
+	f.StringVar(&d.Parent, "parent", "", "its epic")
+	f.BoolVar(&d.Epic, "epic", false, "make it a container, which starts and finishes with its children")
+	f.BoolVar(&d.Backlog, "backlog", false, "hold it back until muster move KEY todo")
 	f.StringVar(&d.Timeout, "timeout", "4h", "the limit on one run")
 	f.StringVar(&d.Dir, "dir", "", "where to run it (default: a fresh directory)")
 	f.StringArrayVar(&env, "env", nil, "NAME=VALUE for the command (repeatable)")
 	f.StringVar(&d.IdempotencyKey, "idempotency-key", "", "makes it safe to repeat: the same key returns the same ticket")
-	completeWith(cmd, "priority", "urgent", "high", "medium", "low")
-	_ = cmd.RegisterFlagCompletionFunc("after", a.completeKeys())
+	completeWith(cmd, "priority", board.Priorities...)
+	completeWith(cmd, "mode", board.Modes...)
+	for _, flag := range []string{"after", "related", "parent"} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, a.completeKeys())
+	}
 	_ = cmd.MarkFlagDirname("dir")
 	return cmd
 }
 
-// complete finishes a draft and checks it here, since JSON would quietly mend text that is not UTF-8.
+// complete finishes a draft from what only the caller's machine knows.
 func complete(d *board.Draft, env []string) (err error) {
-	if d.Dir != "" {
-		if d.Dir, err = filepath.Abs(d.Dir); err != nil {
-			return err
-		}
+	if d.Env, err = parseEnv(env); err == nil && d.Dir != "" {
+		d.Dir, err = filepath.Abs(d.Dir)
 	}
-	var problems []board.Problem
-	for _, pair := range env {
+	return err
+}
+
+func parseEnv(pairs []string) (map[string]string, error) {
+	var d board.Draft
+	for _, pair := range pairs {
 		if err := d.SetEnv(pair); err != nil {
-			problems = append(problems, board.Problem{Field: "env", Message: err.Error()})
+			return nil, board.Invalid([]board.Problem{{Field: "env", Message: err.Error()}}).Try("--env NAME=VALUE")
 		}
 	}
-	if _, more := d.Spec(); len(problems)+len(more) > 0 {
-		return board.Invalid(append(problems, more...)).Try("muster add --help")
-	}
-	return nil
-}
-
-func (a *app) importFile() *cobra.Command {
-	return &cobra.Command{
-		Use:   "import FILE",
-		Short: "File every ticket in a JSON Lines or CSV file, or none",
-		Long: `File every ticket in a JSON Lines or CSV file, or none. Use - for standard input.
-
-Fields are named as add's flags, plus title. In after, a row can name an earlier
-row by its idempotency-key. Rows whose keys have been used are skipped, so a file
-that has them can safely be imported again.`,
-		Example: `  echo '{"title": "Build", "run": "make", "needs": ["linux"]}' | muster import -
-  muster import tickets.csv`,
-		Args: needs("FILE"),
-		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-			file, err := openImport(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			done := a.notes.busy(func() string { return "importing" })
-			result, err := c.Import(ctx, file)
-			done()
-			return answer(a, result, err, func() {
-				said := "Imported " + count(result.Imported, "ticket")
-				if result.Imported == 1 {
-					said += ": " + result.First
-				} else if result.Imported > 1 {
-					said += fmt.Sprintf(": %s to %s", result.First, result.Last)
-				}
-				if result.Skipped > 0 {
-					said += fmt.Sprintf("; skipped %s filed before", count(result.Skipped, "row"))
-				}
-				a.out.line(said + ".")
-				if result.IgnoredLines > 0 {
-					a.note("Passed over " + count(result.IgnoredLines, "line") + " above the header.")
-				}
-				if result.WithoutCommand > 0 {
-					a.note("No host will start the " + count(result.WithoutCommand, "ticket") + " with no command.")
-				}
-			})
-		}),
-	}
-}
-
-func openImport(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return os.Stdin, nil
-	}
-	info, err := os.Stat(path)
-	switch {
-	case err == nil && info.IsDir():
-		err = errors.New(path + " is a directory")
-	case err == nil && info.Size() >= importfile.MaxBytes:
-		return nil, board.Errorf(board.TooLarge, "%s is over the limit of %d MiB", path, importfile.MaxBytes>>20).Try("split it, and import each part")
-	}
-	var file *os.File
-	if err == nil {
-		file, err = os.Open(path)
-	}
-	if err != nil {
-		return nil, board.Errorf(board.ValidationFailed, "cannot read the file: %v", err).Try("muster import FILE, or - for standard input")
-	}
-	return file, nil
+	return d.Env, nil
 }

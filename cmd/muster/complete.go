@@ -9,8 +9,15 @@ import (
 	"muster/internal/api/client"
 )
 
-func completeWith(cmd *cobra.Command, flag string, words ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+func words[T ~string](values []T) (words []string) {
+	for _, v := range values {
+		words = append(words, string(v))
+	}
+	return words
+}
+
+func completeWith[T ~string](cmd *cobra.Command, flag string, values ...T) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words(values), cobra.ShellCompDirectiveNoFileComp))
 }
 
 // completeFrom asks the daemon for completions, and offers none if it is slow or away.

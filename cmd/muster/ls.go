@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,18 +25,17 @@ func (a *app) ls() *cobra.Command {
 		limit  int
 	)
 	cmd := &cobra.Command{
-		Use:     "ls",
-		Short:   "List the open tickets",
-		Example: "  muster ls\n  muster ls --status blocked\n  muster ls --all --json | jq length",
-		Args: cobra.MatchAll(needs(), func(*cobra.Command, []string) error {
+		Use:     "ls [WORD]...",
+		Short:   "List the open tickets, or search them",
+		Example: "  muster ls\n  muster ls --status blocked\n  muster ls --ready\n  muster ls --all checkout tax\n  muster ls --all --json | jq length",
+		Args: func(*cobra.Command, []string) error {
 			if limit < 0 {
 				return errors.New("--limit cannot be below 0")
 			}
 			return nil
-		}),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		},
 	}
-	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+	cmd.RunE = a.selects(cmd, &filter.Selection, func(ctx context.Context, c *client.Client) error {
 		if !a.json && !cmd.Flags().Changed("limit") {
 			limit = tableRows
 		}
@@ -48,15 +49,42 @@ func (a *app) ls() *cobra.Command {
 		})
 	})
 	cmd.Flags().BoolVar(&filter.All, "all", false, "include finished tickets")
-	cmd.Flags().StringSliceVar(&filter.Statuses, "status", nil, "only this status (repeatable)")
 	cmd.Flags().StringVar(&filter.After, "after", "", "start after this key")
 	cmd.Flags().IntVar(&limit, "limit", 0, "at most this many, or 0 for all (default: 200 in a table, and all in JSON)")
-	var statuses []string
-	for _, s := range board.Statuses {
-		statuses = append(statuses, string(s))
-	}
-	completeWith(cmd, "status", statuses...)
 	return cmd
+}
+
+// selects gives a command the flags that pick tickets, and takes its arguments as words to search for.
+func (a *app) selects(cmd *cobra.Command, s *client.Selection, run func(context.Context, *client.Client) error) func(*cobra.Command, []string) error {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&s.Search, "search", "", "words that must all be in the key, title, body, baseline or command")
+	f.StringSliceVar(&s.Statuses, "status", nil, "only this status (repeatable)")
+	f.StringSliceVar(&s.Priorities, "priority", nil, "only this priority (repeatable)")
+	f.StringSliceVar(&s.Roles, "role", nil, "only task, epic or review (repeatable)")
+	f.StringSliceVar(&s.Modes, "mode", nil, "only off, auto or human (repeatable)")
+	f.StringSliceVar(&s.Needs, "needs", nil, "only those that need this label")
+	f.StringVar(&s.Assignee, "assignee", "", "only those assigned to or held by this actor, or by me")
+	f.StringVar(&s.Parent, "parent", "", "only the children of this ticket")
+	f.BoolVar(&s.Ready, "ready", false, "only those that you could claim now")
+	f.BoolVar(&s.Stale, "stale", false, "only claims with no heartbeat for 30 minutes")
+	completeWith(cmd, "status", board.Statuses...)
+	completeWith(cmd, "priority", board.Priorities...)
+	completeWith(cmd, "mode", board.Modes...)
+	completeWith(cmd, "role", "task", "epic", "review")
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	return a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+		s.Search = strings.TrimSpace(s.Search + " " + strings.Join(args, " "))
+		return run(ctx, c)
+	})
+}
+
+// outsider returns the person or agent who holds a ticket, or is to.
+func outsider(t wire.Ticket) string {
+	if !t.Heartbeat.IsZero() {
+		return text(t.Holder)
+	}
+	return text(t.Assignee)
 }
 
 func listTickets(ctx context.Context, c *client.Client, f client.Filter, limit int) (tickets []wire.Ticket, next string, err error) {
@@ -76,13 +104,16 @@ func (a *app) printTickets(tickets []wire.Ticket) {
 	if len(tickets) == 0 {
 		return
 	}
-	rows := [][]string{{"KEY", a.out.state("STATUS"), "PRIORITY", "HOST", "AGE", "TITLE"}}
+	rows := [][]string{{"KEY", a.out.state("STATUS"), "PRIORITY", "WHO", "AGE", "TITLE"}}
 	for _, t := range tickets {
 		title := plain(t.Title)
+		if t.Kind == string(board.Epic) {
+			title = "[epic] " + title
+		}
 		if t.Waiting != nil {
 			title += a.out.paint(faint, "  ("+text(t.Waiting)+")")
 		}
-		rows = append(rows, []string{t.Key, a.out.state(string(t.Status)), t.Priority, text(t.Host), span(time.Since(t.Created)), title})
+		rows = append(rows, []string{t.Key, a.out.state(string(t.Status)), t.Priority, cmp.Or(text(t.Host), outsider(t)), span(time.Since(t.Created)), title})
 	}
 	a.out.table(rows)
 }

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,9 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("tickets", "Tickets:", a.add(), a.importFile(), a.ls(), a.show(), a.why(), a.logs(), a.events(), a.wait(), a.cancel(), a.retry())
+	group("tickets", "Tickets:", a.add(), a.ls(), a.show(), a.why(), a.logs(), a.wait(), a.edit(), a.cancel(), a.retry(), a.events(), a.plan(), a.importFile(), a.export())
+	group("deciding", "What needs a person:", a.inbox(), a.answer(), a.approve(), a.reject())
+	group("working", "Working a ticket yourself, or with an agent:", a.claim(), a.heartbeat(), a.comment(), a.move(), a.report(), a.deliver(), a.mcp(), a.skill())
 	group("hosts", "Hosts:", a.up(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.demo())
 	return root
@@ -116,7 +119,7 @@ func (a *app) exit(err error) {
 		} else if failure.Code == board.Usage {
 			status = exitUsage
 		}
-		a.report(failure)
+		a.complain(failure)
 	}
 	if err := a.out.Flush(); err != nil && status == 0 {
 		a.notes.line("muster: " + err.Error())
@@ -126,7 +129,7 @@ func (a *app) exit(err error) {
 	os.Exit(status)
 }
 
-func (a *app) report(failure *board.Error) {
+func (a *app) complain(failure *board.Error) {
 	_ = a.out.Flush()
 	if a.json {
 		printJSON(a.out, wire.Failure{Error: failure})
@@ -159,7 +162,7 @@ func (a *app) calls(run func(ctx context.Context, c *client.Client, args []strin
 	return func(cmd *cobra.Command, args []string) error {
 		a.running = true
 		c, err := a.connect()
-		if err != nil {
+		if err = cmp.Or(err, checkText(a.typed(cmd, args)...)); err != nil {
 			return err
 		}
 		c.Stale = func(age time.Duration) {
@@ -170,21 +173,24 @@ func (a *app) calls(run func(ctx context.Context, c *client.Client, args []strin
 	}
 }
 
+// typed lists the arguments and flags that may go to the daemon. A path may be any bytes.
+func (a *app) typed(cmd *cobra.Command, args []string) (texts []string) {
+	if cmd.Name() != "import" {
+		texts = slices.Clone(args)
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			texts = append(texts, list.GetSlice()...)
+		} else if f.Name != "data-dir" && f.Name != "report" {
+			texts = append(texts, f.Value.String())
+		}
+	})
+	return texts
+}
+
 // note tells the person something that is not part of the answer.
 func (a *app) note(text string) {
 	_ = a.out.Flush()
 	a.notes.line(a.notes.paint(faint, plain(text)))
 	_ = a.notes.Flush()
-}
-
-// needs accepts exactly the named arguments.
-func needs(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < len(names) {
-			return fmt.Errorf("%s needs a %s", cmd.Name(), names[len(args)])
-		} else if len(args) > len(names) {
-			return fmt.Errorf("%s does not expect %q; text with spaces needs quotes", cmd.Name(), args[len(names)])
-		}
-		return nil
-	}
 }

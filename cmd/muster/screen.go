@@ -20,6 +20,7 @@ type colour string
 
 const (
 	normal colour = "39"
+	bold   colour = "01"
 	faint  colour = "02"
 	red    colour = "31"
 	green  colour = "32"
@@ -27,9 +28,10 @@ const (
 	cyan   colour = "36"
 )
 
-// colours are by ticket status and by host state.
+// colours are by ticket status, answer, tier and host state.
 var colours = map[string]colour{
-	"done": green, "in_progress": cyan, "blocked": red, "canceled": faint,
+	"done": green, "in_progress": cyan, "blocked": red, "canceled": faint, "awaiting": yellow, "in_review": yellow,
+	"met": green, "partial": yellow, "not_met": red, "overdue": yellow, "escalated": red,
 	"live": green, "suspect": yellow, "held": yellow, "draining": yellow, "expired": red, "left": faint,
 }
 
@@ -78,6 +80,11 @@ func printJSON[T any](s *screen, value T) {
 	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
+}
+
+func printIndented[T any](s *screen, value T) {
+	data, _ := json.MarshalIndent(value, "", "  ") // it came as JSON
+	s.line(string(data))
 }
 
 // answer prints the value of a call: as JSON if that was asked for, and otherwise for a person.

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/pprof"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -96,6 +97,7 @@ func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
 	c.Security = []map[string][]string{{"token": {}}}
 	r := router{s, humago.New(mux, c)}
 	r.ticketRoutes()
+	r.workRoutes()
 	r.streamRoutes()
 	r.fleetRoutes()
 	return c.OpenAPI
@@ -119,8 +121,24 @@ func operation(method, path, id, summary string) huma.Operation {
 	return huma.Operation{Method: method, Path: wire.Prefix + path, OperationID: id, Summary: summary, MaxBodyBytes: maxRequest}
 }
 
+// tool offers an operation over MCP too, under a name.
+func tool(name string, op huma.Operation) huma.Operation {
+	op.Tags = []string{"mcp:" + name}
+	return op
+}
+
+// ToolOf returns an operation's name over MCP, or "" if it has none, and the right that it takes.
+func ToolOf(op *huma.Operation) (name string, right board.Right) {
+	if op == nil || len(op.Tags) == 0 {
+		return "", ""
+	}
+	right, _ = op.Metadata["right"].(board.Right)
+	return strings.TrimPrefix(op.Tags[0], "mcp:"), right
+}
+
 // route registers a handler for callers who have a right.
 func route[In, Out any](r router, right board.Right, op huma.Operation, handle func(context.Context, cluster.Grant, *In) (*Out, error)) {
+	op.Metadata = map[string]any{"right": right}
 	// As middleware, so that a caller is refused before the body is read.
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		if err := r.allow(grantIn(ctx.Context()), right, op.OperationID); err != nil {

@@ -29,8 +29,10 @@ type hostPath struct {
 }
 
 func (r router) fleetRoutes() {
-	route(r, board.Read, operation(http.MethodGet, "/status", "getStatus", "Get the fleet at a glance"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Status], error) { return r.status(), nil })
+	route(r, board.Read, tool("status", operation(http.MethodGet, "/status", "getStatus", "Get the fleet at a glance")),
+		func(_ context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
+			return r.status(g), nil
+		})
 	route(r, board.Read, operation(http.MethodGet, "/hosts", "listHosts", "List the hosts"),
 		func(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Host], error) {
 			return ok(r.presentHosts(r.Node.View())), nil
@@ -46,14 +48,15 @@ func (r router) fleetRoutes() {
 	route(r, board.Operate, operation(http.MethodDelete, "/tokens", "revokeTokens", "Revoke every API token"),
 		func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
 			err := r.Node.RevokeTokens(ctx, g.Actor)
-			return r.status(), err
+			return r.status(g), err
 		})
 }
 
-func (s *Server) status() *reply[wire.Status] {
+func (s *Server) status(g cluster.Grant) *reply[wire.Status] {
 	f := health.Gather(s.Node, s.Store)
 	out := wire.Status{
 		Fleet: s.Node.Fleet(), Host: s.Node.Name, Class: string(s.Node.Class), URL: s.URL, Ready: s.Ready(), Paused: f.Paused,
+		Actor: string(g.Actor), ReadOnly: g.ReadOnly || s.Node.Class == ownership.Monitor,
 		Ledger: wire.Ledger{InTouch: f.Contact.InTouch, Synced: f.Contact.Last, Revision: int64(s.Store.Revision())},
 		Hosts:  s.presentHosts(f.Fleet), Rosters: map[string][]string{}, Outage: f.Fleet.Outage,
 		Tickets: map[board.Status]int{}, Notices: f.Notices(),
@@ -103,7 +106,7 @@ func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *host
 func (s *Server) pause(paused bool) func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Status], error) {
 	return func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
 		err := s.Node.Pause(ctx, g.Actor, paused)
-		return s.status(), err
+		return s.status(g), err
 	}
 }
 

@@ -30,8 +30,8 @@ func (s *Server) logs(ctx context.Context, g cluster.Grant, in *logsInput) (*hum
 	if err != nil {
 		return nil, err
 	}
-	if g.Ticket != 0 && g.Ticket != t.Key {
-		return nil, board.Errorf(board.Forbidden, "a run may read only its own ticket's output").Try("muster logs " + g.Ticket.String())
+	if own := s.Store.OpenTicket(g.Ticket); g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Audit == nil || own.Audit.Of != t.Key) {
+		return nil, board.Errorf(board.Forbidden, "a run may read only the output of its own ticket, and of what it reviews").Try("muster logs " + g.Ticket.String())
 	}
 	return stream(func(out lines[wire.Output]) error {
 		return (&logReader{Server: s, out: out, follow: in.Follow}).read(ctx, t.Key)
@@ -59,7 +59,7 @@ func (l *logReader) read(ctx context.Context, key board.Key) error {
 			if idle, err = l.step(ctx, t, t.Runs[i]); err != nil {
 				return err
 			}
-		} else if !l.follow || t.Status.Finished() || t.Status == board.Blocked {
+		} else if !l.follow || t.Status.Finished() || t.Status == board.Blocked || !t.Automatic() {
 			return nil
 		}
 		if err := l.out.flush(); err != nil {

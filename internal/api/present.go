@@ -24,26 +24,50 @@ func orNull[T ~string](s T) *string {
 func (s *Server) survey() scheduler.Situation { return scheduler.Survey(s.Node, s.Store) }
 
 func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
+	wait, said := now.Why(t), t.Said()
 	out := wire.Ticket{
-		Key: t.Key.String(), Title: t.Title, Status: t.Status, Kind: string(t.Kind), Role: string(t.Kind), Mode: string(t.Mode),
-		Round: int(t.Round), Priority: string(t.Priority), Holder: orNull(t.Holder), Host: orNull(t.Fence.Host),
-		Generation: int(t.Fence.Generation), Attempts: t.Attempts, Takeovers: t.Takeovers,
-		BlockedReason: orNull(t.BlockedReason), Waiting: orNull(now.Why(t).Reason),
-		ID: t.ID, Author: string(t.Author), Created: t.Created, Updated: t.Updated,
-		Run: t.Run, Body: t.Body, Accept: t.Accept, Needs: t.Needs, Timeout: t.Timeout.String(), Dir: t.Dir,
-		Env: slices.Sorted(maps.Keys(t.Env)), Runs: t.Runs, Reports: t.Reports,
+		Key: t.Key.String(), Title: t.Title, Status: t.Status, Kind: string(t.Kind), Role: string(t.Role()), Mode: string(t.Mode),
+		Round: int(t.Round), Priority: string(t.Priority), Assignee: orNull(t.Assignee), Holder: orNull(t.Holder), Host: orNull(t.Fence.Host),
+		Generation: int(t.Fence.Generation), Attempts: t.Attempts, Takeovers: t.Takeovers, Waiting: orNull(wait.Reason), Hint: wait.Hint,
+		ID: t.ID, Version: int(t.Version), Author: string(t.Author), Created: t.Created, Updated: t.Updated,
+		Run: t.Run, Body: t.Body, Accept: t.Accept, Needs: t.Needs, After: board.Names(t.After), Timeout: t.Timeout.String(), Dir: t.Dir,
+		Env: slices.Sorted(maps.Keys(t.Env)), Review: t.Review, Reviewer: string(t.Reviewer), ReviewKey: name(t.ReviewKey),
+		Returns: t.Returns, Findings: t.Findings, Answer: said.Answer, Heartbeat: t.Heartbeat,
+		Parent: name(t.Parent), Related: board.Names(t.Related), Runs: t.Runs,
 	}
-	for _, key := range t.After {
-		out.After = append(out.After, key.String())
+	if t.Audit != nil {
+		out.ReviewOf, out.ReviewRound = new(t.Audit.Of.String()), int(t.Audit.Round)
 	}
+	if t.Block != nil {
+		out.BlockedReason = orNull(t.Block.Reason)
+	}
+	if said.Question.Open() {
+		out.Question = &said.Question
+	}
+	addDelivery(&out, t.Delivery)
 	return out
+}
+
+func name(key board.Key) string {
+	if key == 0 {
+		return ""
+	}
+	return key.String()
+}
+
+func addDelivery(t *wire.Ticket, d *board.Delivery) {
+	if d != nil && d.Waived {
+		t.Waivers = append(t.Waivers, d)
+	} else if d != nil {
+		t.Reports = append(t.Reports, d)
+	}
 }
 
 // presentEvent shows an event about a range of tickets as about the one asked for, if there is one.
 func presentEvent(e store.Event, about board.Key) wire.Event {
 	out := wire.Event{
 		Revision: int64(e.Revision), Time: e.Time, Name: string(e.Name), Actor: string(e.Actor),
-		Host: e.Host, Generation: int(e.Generation), Message: e.Message,
+		Host: e.Host, Generation: int(e.Generation), Message: e.Message, Comment: string(e.Comment), Code: e.Code,
 	}
 	if e.Ticket != 0 {
 		out.Ticket = max(e.Ticket, about).String()

@@ -14,13 +14,16 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/ledger"
+	"muster/internal/tickets"
+	"muster/store"
 )
 
 const linesType = "application/x-ndjson"
 
 func (r router) streamRoutes() {
 	route(r, board.Read, ofLines[wire.Event](r, operation(http.MethodGet, "/events", "listEvents", "Stream events, oldest first")), r.events)
-	route(r, board.Read, ofLines[wire.Output](r, operation(http.MethodGet, "/tickets/{key}/logs", "readLogs", "Stream the output of a ticket's runs")), r.logs)
+	route(r, board.Read, ofLines[wire.Output](r, tool("logs", operation(http.MethodGet, "/tickets/{key}/logs", "readLogs", "Read the output of a ticket's runs"))), r.logs)
+	route(r, board.Read, ofLines[tickets.Exported](r, operation(http.MethodGet, "/export", "exportTickets", "Stream open tickets, in a form that an import reads back")), r.export)
 }
 
 // ofLines documents an operation's response as one JSON value to a line.
@@ -76,7 +79,7 @@ func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (
 	return stream(func(out lines[wire.Event]) (err error) {
 		for after := ledger.Revision(in.After); ; {
 			changed := s.Store.Changed()
-			if after, err = s.eachEvent(after, about, out.send); err != nil || !in.Follow {
+			if after, err = s.eachEvent(after, about, func(e store.Event) error { return out.send(presentEvent(e, about)) }); err != nil || !in.Follow {
 				return err
 			}
 			if err := out.flush(); err != nil {
@@ -92,14 +95,14 @@ func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (
 }
 
 // eachEvent visits the events so far that come after a revision, and returns the revision to go on from.
-func (s *Server) eachEvent(after ledger.Revision, about board.Key, visit func(wire.Event) error) (ledger.Revision, error) {
+func (s *Server) eachEvent(after ledger.Revision, about board.Key, visit func(store.Event) error) (ledger.Revision, error) {
 	for end := s.Store.Revision(); after < end; {
 		events, next, err := s.Store.Events(after, about)
 		if err != nil || next == after {
 			return after, err
 		}
 		for _, e := range events {
-			if err := visit(presentEvent(e, about)); err != nil {
+			if err := visit(e); err != nil {
 				return after, err
 			}
 		}

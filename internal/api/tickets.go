@@ -2,21 +2,18 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"muster/cluster"
-	"muster/config"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/tickets/importfile"
+	"muster/store"
 )
-
-// stopWait is how long cancel and retry wait for a run to die. It covers a takeover.
-const stopWait = 20 * time.Second
 
 // TicketPath is the part of a request that names a ticket.
 type TicketPath struct {
@@ -24,25 +21,23 @@ type TicketPath struct {
 }
 
 func (r router) ticketRoutes() {
-	add := operation(http.MethodPost, "/tickets", "addTicket", "File a ticket")
+	add := tool("add", operation(http.MethodPost, "/tickets", "addTicket", "File a ticket"))
 	add.DefaultStatus, add.Description = http.StatusCreated, "The status is 200 if the idempotency key had filed the ticket already."
 	route(r, board.File, add, r.add)
 	upload := operation(http.MethodPost, "/imports", "importTickets", "File every ticket in a JSON Lines or CSV file, or none")
 	upload.MaxBodyBytes, upload.BodyReadTimeout = importfile.MaxBytes, 10*time.Minute
 	route(r, board.File, upload, r.importFile)
 	r.api.OpenAPI().Paths[upload.Path].Post.RequestBody.Required = false // the parser words an empty file better
-	route(r, board.Read, operation(http.MethodGet, "/tickets", "listTickets", "List tickets in order of key"), r.list)
-	route(r, board.Read, operation(http.MethodGet, "/tickets/{key}", "showTicket", "Get a ticket with its history"), r.show)
-	route(r, board.Read, operation(http.MethodGet, "/tickets/{key}/why", "explainTicket", "Say why a ticket is not moving"), r.why)
-	route(r, board.Read, operation(http.MethodPost, "/wait", "waitForTickets", "Wait until tickets are done or can go no further"), r.wait)
-	route(r, board.Steer, operation(http.MethodPost, "/tickets/{key}/cancel", "cancelTicket", "Cancel a ticket, stopping its run"),
-		func(ctx context.Context, g cluster.Grant, in *TicketPath) (*reply[wire.Ticket], error) {
-			return r.steer(ctx, g, in.Key, r.Tickets.Cancel)
-		})
-	route(r, board.Steer, operation(http.MethodPost, "/tickets/{key}/retry", "retryTicket", "Queue a ticket again with a fresh allowance"),
-		func(ctx context.Context, g cluster.Grant, in *TicketPath) (*reply[wire.Ticket], error) {
-			return r.steer(ctx, g, in.Key, r.Tickets.Retry)
-		})
+	get := func(name, path, id, summary string) huma.Operation {
+		return tool(name, operation(http.MethodGet, path, id, summary))
+	}
+	route(r, board.Read, get("list", "/tickets", "listTickets", "List or search tickets, in order of key"), r.list)
+	route(r, board.Read, get("show", "/tickets/{key}", "showTicket", "Get a ticket with its baseline, reports, comments and history"), r.show)
+	route(r, board.Read, get("why", "/tickets/{key}/why", "explainTicket", "Say why a ticket is not moving"), r.why)
+	route(r, board.Read, get("report", "/tickets/{key}/template", "getTemplate", "Get a report to fill in for a ticket"), r.template)
+	route(r, board.Read, get("inbox", "/inbox", "listNeeds", "List what needs a person, the most pressing first"), r.inbox)
+	route(r, board.Read, get("plan", "/plan", "getPlan", "List what the workflow pass would do now, and do none of it"), r.plan)
+	route(r, board.Read, tool("wait", operation(http.MethodPost, "/wait", "waitForTickets", "Wait until tickets are done or can go no further")), r.wait)
 }
 
 func (s *Server) find(ctx context.Context, text string) (*board.Ticket, error) {
@@ -82,61 +77,31 @@ func (s *Server) importFile(ctx context.Context, g cluster.Grant, in *importInpu
 	return ok(out), err
 }
 
-type listInput struct {
-	All    bool     `query:"all" doc:"Include finished tickets."`
-	Status []string `query:"status" doc:"Only these statuses."`
-	After  string   `query:"after" doc:"Start after this key."`
-	Limit  int      `query:"limit" default:"200" minimum:"1" maximum:"5000"`
-}
-
-func (s *Server) list(_ context.Context, _ cluster.Grant, in *listInput) (*reply[wire.Page], error) {
-	wanted, err := parseStatuses(in.Status)
-	var after board.Key
-	if err == nil && in.After != "" {
-		after, err = board.ParseKey(in.After)
-	}
-	if err != nil {
-		return nil, err
-	}
-	tickets := s.Store.OpenTickets(after)
-	if len(wanted) == 0 && in.All || slices.ContainsFunc(wanted, board.Status.Finished) {
-		tickets = s.Store.AllTickets(after)
-	}
-	page, now := wire.Page{Tickets: []wire.Ticket{}}, s.survey()
-	for t := range tickets {
-		if len(wanted) > 0 && !slices.Contains(wanted, t.Status) {
-			continue
-		}
-		if len(page.Tickets) == in.Limit {
-			page.Next = page.Tickets[in.Limit-1].Key
-			break
-		}
-		page.Tickets = append(page.Tickets, presentTicket(t, now))
-	}
-	return ok(page), nil
-}
-
-func parseStatuses(texts []string) (statuses []board.Status, err error) {
-	for _, text := range texts {
-		status := board.Status(strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(text))))
-		if !slices.Contains(board.Statuses, status) {
-			return nil, invalid("status", fmt.Sprintf("%.40q is not a status", text), "muster ls --status "+string(config.Nearest(text, board.Statuses)))
-		}
-		statuses = append(statuses, status)
-	}
-	return statuses, nil
-}
-
 func (s *Server) show(ctx context.Context, _ cluster.Grant, in *TicketPath) (*reply[wire.Ticket], error) {
 	t, err := s.find(ctx, in.Key)
 	if err != nil {
 		return nil, err
 	}
 	out := presentTicket(t, s.survey())
-	_, err = s.eachEvent(0, t.Key, func(e wire.Event) error {
-		out.History = append(out.History, e)
+	out.Reports, out.Waivers = nil, nil
+	_, err = s.eachEvent(0, t.Key, func(e store.Event) error {
+		out.History = append(out.History, presentEvent(e, t.Key))
+		if e.Delivery != nil && e.Delivery.Round < t.Round {
+			addDelivery(&out, e.Delivery)
+		}
 		return nil
 	})
+	addDelivery(&out, t.Delivery)
+	for _, key := range t.Children {
+		if child := s.Store.Lookup(key); child != nil {
+			out.Children = append(out.Children, wire.Child{Key: key.String(), Status: child.Status, Title: child.Title})
+		}
+	}
+	for other := range s.Store.OpenTickets(0) {
+		if slices.Contains(other.After, t.Key) {
+			out.Blocks = append(out.Blocks, other.Key.String())
+		}
+	}
 	return ok(out), err
 }
 
@@ -148,34 +113,8 @@ func (s *Server) why(ctx context.Context, _ cluster.Grant, in *TicketPath) (*rep
 	now := s.survey()
 	wait := now.Why(t)
 	return ok(wire.Why{
-		Status: t.Status, Host: orNull(t.Fence.Host), Waiting: orNull(wait.Reason), Hint: orNull(wait.Hint),
+		Automatic: t.Automatic(),
+		Status:    t.Status, Host: orNull(t.Fence.Host), Waiting: orNull(wait.Reason), Hint: orNull(wait.Hint),
 		Owner: presentOwner(t.Demand(), t.Fence.Host, now),
 	}), nil
-}
-
-// steer asks for a change, and if that must stop a run, gives it a while to die.
-func (s *Server) steer(ctx context.Context, g cluster.Grant, text string, ask func(context.Context, board.Actor, board.Key) error) (*reply[wire.Ticket], error) {
-	key, err := board.ParseKey(text)
-	if err == nil {
-		err = ask(ctx, g.Actor, key)
-	}
-	if err != nil {
-		return nil, err
-	}
-	s.await(ctx, stopWait, func() bool {
-		t := s.Store.OpenTicket(key)
-		return t == nil || !t.Stop.Asked()
-	})
-	t, err := s.Store.Ticket(key)
-	if err != nil {
-		return nil, err
-	}
-	return ok(presentTicket(t, s.survey())), nil
-}
-
-// await waits, up to a limit, until the replica shows something.
-func (s *Server) await(ctx context.Context, limit time.Duration, shows func() bool) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	_ = s.Store.Await(ctx, shows) // the caller looks again
 }

@@ -68,7 +68,7 @@ func (v *vigil) keep(ctx context.Context, changes *store.Subscription) error {
 	for {
 		began := time.Now()
 		for key := range changes.Take() {
-			if v.all || v.open[key] {
+			if v.all || v.open[key] || v.finished[key] != "" {
 				v.look(key)
 			}
 		}
@@ -86,9 +86,11 @@ func (v *vigil) keep(ctx context.Context, changes *store.Subscription) error {
 
 func (v *vigil) look(key board.Key) {
 	if t, err := v.store.Ticket(key); err == nil && t.Status.Finished() {
-		delete(v.open, key)
-		v.finished[key] = t.Status
+		if delete(v.open, key); t.Audit == nil || !v.all { // a review's end is not a result of its own
+			v.finished[key] = t.Status
+		}
 	} else {
+		delete(v.finished, key)
 		v.open[key] = true
 	}
 }
@@ -103,16 +105,27 @@ func (v *vigil) settled() bool {
 	return true
 }
 
-// stuck reports whether a ticket is blocked or canceled, or comes after one that is.
+// stuck reports whether a ticket is blocked or canceled, or waits for one that is. A wait
+// for everything does not wait for the backlog either.
 func (v *vigil) stuck(key board.Key, memo map[board.Key]bool) bool {
 	if known, seen := memo[key]; seen {
 		return known
 	}
-	if t := v.store.OpenTicket(key); t == nil {
+	stuck := func(other board.Key) bool { return v.stuck(other, memo) }
+	open := func(other board.Key) bool { return !v.store.Status(other).Finished() }
+	memo[key] = false
+	switch t := v.store.OpenTicket(key); {
+	case t == nil:
 		memo[key] = v.store.Status(key) != board.Done
-	} else {
-		memo[key] = t.Status == board.Blocked ||
-			t.Status == board.Todo && slices.ContainsFunc(t.After, func(before board.Key) bool { return v.stuck(before, memo) })
+	case t.Status == board.Blocked, t.Status == board.Backlog && v.all:
+		memo[key] = true
+	case t.Status == board.InReview && t.ReviewKey != 0 && v.store.Status(t.ReviewKey) == board.Blocked:
+		memo[key] = true
+	case t.Status == board.Todo && slices.ContainsFunc(slices.Collect(t.Dependencies(v.store)), stuck):
+		memo[key] = true
+	case len(t.Children) > 0 && !t.Fence.Held():
+		memo[key] = slices.ContainsFunc(t.Children, open) && !slices.ContainsFunc(t.Children, func(child board.Key) bool { return open(child) && !stuck(child) }) ||
+			board.Holdup(t, v.store).Finding == board.NoChildDone
 	}
 	return memo[key]
 }

@@ -4,118 +4,197 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
-// CheckBirth reports whether a ticket may be created as it stands. A new
-// ticket presupposes no work that it has not done.
-func CheckBirth(t *Ticket) error {
-	switch {
-	case t.Status == InReview || t.Status == Done:
-		return Errorf(ReportRequired, "a ticket cannot start in %s: there is no evidence yet", t.Status)
-	case t.Status != Backlog && t.Status != Todo && (t.Kind == Epic || t.Status != Blocked && t.Status != Canceled):
-		return Errorf(ValidationFailed, "a new %s cannot start in %q", t.Kind, t.Status)
-	case t.Round != 1 || t.Holder != "" || t.Fence.Held() || len(t.Reports) > 0:
-		return Errorf(ValidationFailed, "a new ticket starts in round 1, with no claim and no report")
-	}
-	return nil
+// trial is a step put to the guards.
+type trial struct {
+	Step
+	was, is *Ticket
+	board   Tickets
 }
 
-// Check reports whether one step may take a ticket from before to after. The
-// guards run in a fixed order, so the same state always gets the same refusal.
-func Check(before, after *Ticket) error {
+// guards is the one table of what may happen to a ticket. The first refusal
+// wins, so the same state always gets the same answer.
+var guards = []func(trial) *Error{
+	guardRecord,
+	guardEvidenceShape,
+	guardVocabulary,
+	guardWhitelist,
+	guardReopening,
+	guardAuthority,
+	guardSpec,
+	guardLinks,
+	guardChildren,
+	guardCoverage,
+	guardClaim,
+	guardFence,
+	guardDelivery,
+	guardReview,
+}
+
+// check puts a step to the guards. With no ticket before it, it is a birth.
+func check(was *Ticket, s Step, board Tickets) *Error {
+	t := trial{s, was, s.Ticket, board}
+	if was == nil {
+		return guardBirth(t)
+	}
 	for _, guard := range guards {
-		if code, why := guard(before, after); code != "" {
+		if refusal := guard(t); refusal != nil {
 			step := "change"
-			if before.Status != after.Status {
-				step = fmt.Sprintf("move from %s to %s", before.Status, after.Status)
+			if s.Move || t.moves() {
+				step = fmt.Sprintf("move from %s to %s", was.Status, t.is.Status)
 			}
-			return Errorf(code, "%s cannot %s: %s", before.Key, step, why).Try("muster show " + before.Key.String())
+			refusal.Message = fmt.Sprintf("%s cannot %s: %s", was.Key, step, refusal.Message)
+			if refusal.Hint == "" {
+				refusal.Hint = "muster show " + was.Key.String()
+			}
+			return refusal
 		}
 	}
 	return nil
 }
 
-// Each guard returns a code and a reason if it refuses the step.
-var guards = []func(before, after *Ticket) (Code, string){
-	guardRecord, guardMove, guardCoverage, guardClaim, guardFence, guardDelivery, guardReview,
+func (t trial) moves() bool          { return t.was.Status != t.is.Status }
+func (t trial) enters(s Status) bool { return t.moves() && t.is.Status == s }
+func (t trial) delivers() bool       { return t.was.Delivery == nil && t.is.Delivery != nil }
+
+// try words a hint about the ticket: "retry KEY" is muster retry T-12.
+func (t *Ticket) try(command string) string {
+	return "muster " + strings.ReplaceAll(command, "KEY", t.Key.String())
 }
 
-func guardRecord(before, after *Ticket) (Code, string) {
-	kept := len(before.Reports)
+// guardBirth lets a new ticket presuppose no work that it has not done.
+func guardBirth(t trial) *Error {
+	is := t.is
+	if refusal := is.MayStart(); refusal != nil {
+		return refusal
+	}
+	if is.Round != 1 || is.Holder != "" || is.Fence.Held() || is.Delivery != nil || is.ReviewKey != 0 || len(is.Children) > 0 {
+		return Errorf(ValidationFailed, "a new ticket starts in round 1, with no claim, report, review or child")
+	}
+	if is.Audit != nil {
+		switch of := t.board.Lookup(is.Audit.Of); {
+		case of == nil || of.Audit != nil || of.Status != InReview || of.Round != is.Audit.Round || of.ReviewKey != is.Key:
+			return Errorf(ValidationFailed, "a review audits the current round of work that is in review, and names it as its one review")
+		case is.Kind != Task || is.Mode != Off || !slices.Equal(is.Accept, of.Accept) || !slices.Equal(is.Audit.Workers, of.workers()):
+			return Errorf(ValidationFailed, "a review is a task in off mode, with the baseline and the workers of what it audits")
+		}
+	}
+	t.was = &Ticket{}
+	return guardLinks(t)
+}
+
+// MayStart is the creation gate: it says whether a ticket may be born in its status.
+func (t *Ticket) MayStart() *Error {
+	switch s := t.Status; {
+	case s == Backlog || s == Todo || t.Kind == Task && (s == Blocked || s == Canceled):
+		return nil
+	case t.Kind == Task && s.delivered():
+		return Errorf(ReportRequired, "a ticket cannot start in %s: round 1 has no report", s).Try("file it, claim it, and muster deliver KEY --report FILE")
+	}
+	return Errorf(ValidationFailed, "a new %s cannot start in %s", t.Kind, t.Status).Try("file it in backlog or todo, and move it from there")
+}
+
+func guardRecord(t trial) *Error {
+	switch was, is := t.was, t.is; {
+	case !slices.Contains(Statuses, is.Status):
+		return Errorf(ValidationFailed, "there is no such status")
+	case is.ID != was.ID || is.Kind != was.Kind || is.Author != was.Author || !reflect.DeepEqual(is.Audit, was.Audit):
+		return Errorf(ValidationFailed, "what it is, and what it audits, are fixed")
+	}
+	return nil
+}
+
+const minWaiver = 8 // characters
+
+func guardEvidenceShape(t trial) *Error {
+	d := t.is.Delivery
 	switch {
-	case !slices.Contains(Statuses, after.Status):
-		return ValidationFailed, "there is no such status"
-	case after.ID != before.ID || after.Key != before.Key:
-		return ValidationFailed, "its identity is fixed"
-	case len(after.Reports) < kept || kept > 0 && !reflect.DeepEqual(before.Reports, after.Reports[:kept]):
-		return ValidationFailed, "a report never changes"
-	case len(after.Reports) > kept && (len(after.Reports) > kept+1 || before.report() != nil || after.Reports[kept].Round != before.Round):
-		return ValidationFailed, "a round takes one report"
+	case !t.delivers():
+	case d.Waived && utf8.RuneCountInString(d.Waiver) < minWaiver:
+		return Errorf(ValidationFailed, "a waiver needs a reason of at least %d characters", minWaiver).
+			Try(t.is.try("move KEY " + string(t.is.Status) + " --no-report --reason TEXT"))
+	case !d.Waived:
+		if problems := d.problems(t.is); len(problems) > 0 {
+			return Invalid(problems).Try(t.is.try("report KEY") + " prints a report to fill in")
+		}
 	}
-	return "", ""
+	return nil
 }
 
-func guardMove(before, after *Ticket) (Code, string) {
-	if before.Status != after.Status && !Allows(before.Kind, before.Mode, before.Status, after.Status) {
-		return InvalidTransition, "the lifecycle has no such move"
+func guardVocabulary(t trial) *Error {
+	ask := t.is.Said().Question
+	switch block := t.is.Block; {
+	case t.Move && t.is.Status == Awaiting || t.enters(Awaiting):
+		if _, known := Topics[ask.Topic]; !known {
+			return Errorf(ValidationFailed, "it needs a code: E1 scope, E2 acceptance baseline, E3 design, E4 security or data safety, or E5 architecture").
+				Try(t.is.try("move KEY awaiting --code E1 --reason QUESTION"))
+		} else if ask.Text == "" && !t.By.Person() {
+			return Errorf(ValidationFailed, "it needs the question").Try(t.is.try("move KEY awaiting --code " + string(ask.Topic) + " --reason QUESTION"))
+		}
+	case block != nil && block.Reason != "" && !slices.Contains(BlockedReasons, block.Reason):
+		return Errorf(ValidationFailed, "%.40q is not one of %s", block.Reason, list(BlockedReasons)).Try(t.is.try("move KEY blocked --code decision --reason TEXT"))
 	}
-	if want := roundAfter(before.Round, before.Status, after.Status); after.Round != want {
-		return ValidationFailed, fmt.Sprintf("the round must be %d", want)
-	}
-	return "", ""
+	return nil
 }
 
-func guardCoverage(before, after *Ticket) (Code, string) {
-	if !enters(before, after, Done) || len(after.Accept) == 0 {
-		return "", ""
+func guardWhitelist(t trial) *Error {
+	was, is := t.was, t.is
+	switch want := roundAfter(was.Round, was.Status, is.Status); {
+	case t.Move && !t.moves():
+		return Errorf(InvalidTransition, "it is there already")
+	case t.moves() && !was.allows(is.Status):
+		refusal := Errorf(InvalidTransition, "from there it can go to %s", list(slices.DeleteFunc(slices.Clone(Statuses), func(s Status) bool { return !was.allows(s) })))
+		if is.Status == Canceled && !was.Status.Finished() {
+			refusal.Hint = was.try("cancel KEY")
+		} else if was.Status == Todo && was.Kind == Task {
+			refusal.Hint = was.try("claim KEY")
+		}
+		return refusal
+	case is.Round != want:
+		return Errorf(ValidationFailed, "the round must be %d", want)
+	case is.Delivery != nil && (!is.Status.delivered() || is.Delivery.Round != is.Round):
+		return Errorf(ValidationFailed, "evidence belongs to the round that it delivers")
+	case was.Delivery != nil && is.Status.delivered() && !reflect.DeepEqual(was.Delivery, is.Delivery):
+		return Errorf(ValidationFailed, "round %d has its evidence, and that never changes", was.Round)
 	}
-	report := after.report()
-	if report == nil {
-		return AcceptanceUnverified, fmt.Sprintf("no report of round %d answers its baseline", after.Round)
-	}
-	if item := report.firstUncovered(len(after.Accept)); item != 0 {
-		return AcceptanceIncomplete, fmt.Sprintf("item %d of its baseline is not met", item)
-	}
-	return "", ""
+	return nil
 }
 
-func guardClaim(before, after *Ticket) (Code, string) {
+func guardReopening(t trial) *Error {
 	switch {
-	case after.Holder == "" && after.Status == InProgress && after.Kind == Task:
-		return ValidationFailed, "a task in progress needs a holder"
-	case after.Holder != "" && (after.Kind == Epic || !after.Status.holdsClaim()):
-		return ValidationFailed, "it cannot be claimed there"
-	case before.Holder != "" && after.Status.holdsClaim() && after.Holder != before.Holder:
-		return ExecutionActive, fmt.Sprintf("%s holds it", before.Holder)
+	case !t.moves() || !t.was.Status.Finished():
+	case t.was.Audit != nil:
+		return Errorf(InvalidTransition, "a review is never reopened").Try("muster show " + t.was.Audit.Of.String())
+	case t.Reason == "":
+		return Errorf(ValidationFailed, "reopening needs a reason").Try(t.was.try("move KEY todo --reason TEXT"))
 	}
-	return "", ""
+	return nil
 }
 
-func guardFence(before, after *Ticket) (Code, string) {
-	was, is := before.Fence, after.Fence
-	switch {
-	case was.After(is):
-		return ValidationFailed, "a fence never goes back"
-	case is.Held() && after.Status != InProgress, is.Held() && was.Held() && is != was:
-		return ExecutionActive, fmt.Sprintf("its run on %s has not ended", was.Host)
-	case is.Held() && is != was && !is.After(was):
-		return ValidationFailed, "a claim needs a new generation"
-	}
-	return "", ""
+// list words some values: a, b or c.
+func list[T ~string](values []T) string {
+	return join(values, "or", func(v T) string { return string(v) })
 }
 
-func guardDelivery(before, after *Ticket) (Code, string) {
-	if (enters(before, after, InReview) || enters(before, after, Done)) && after.report() == nil {
-		return ReportRequired, fmt.Sprintf("round %d has no report", after.Round)
-	}
-	return "", ""
+// all words some keys or numbers: 1, 2 and 3.
+func all[T Key | int](values []T) string {
+	return join(values, "and", func(v T) string { return fmt.Sprint(v) })
 }
 
-func guardReview(before, after *Ticket) (Code, string) {
-	if enters(before, after, Done) && before.Mode != Off {
-		return ReviewRequired, fmt.Sprintf("round %d has no approving review", after.Round)
+func join[T comparable](values []T, last string, word func(T) string) string {
+	const most = 10
+	var words []string
+	for _, v := range values[:min(len(values), most)] {
+		words = append(words, word(v))
 	}
-	return "", ""
+	if len(values) > most {
+		words = append(words, fmt.Sprint(len(values)-most, " more"))
+	}
+	if n := len(words) - 1; n > 0 {
+		return strings.Join(words[:n], ", ") + " " + last + " " + words[n]
+	}
+	return strings.Join(words, "")
 }
-
-func enters(before, after *Ticket, s Status) bool { return before.Status != s && after.Status == s }

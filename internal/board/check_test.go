@@ -8,106 +8,205 @@ import (
 	"muster/ownership"
 )
 
-var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+// Each refusal hides the later ones, until it is mended.
+func TestGuardsRunInTheirOrder(t *testing.T) {
+	w := newWorld(t)
+	key := w.add(Draft{Mode: "auto", Accept: []string{"works"}})
+	child := w.add(Draft{Parent: key.String()})
 
-func codeOf(err error) Code {
-	if err == nil {
-		return ""
-	}
-	return AsError(err).Code
+	w.refuses(ValidationFailed, ada, move(key, Move{To: "parked"}))
+	w.refuses(ValidationFailed, ada, move(key, Move{To: InReview, Waive: true, Reason: "short"}))
+	w.refuses(ValidationFailed, ada, move(key, Move{To: Awaiting, Code: "E9"}))
+	w.refuses(InvalidTransition, ada, move(key, Move{To: Awaiting, Code: "E1"}))
+	w.do(bot, claim(key))
+	w.refuses(ChildrenOpen, judge, move(key, Move{To: InReview}))
+	w.do(ada, move(child, Move{To: Canceled}))
+	w.refuses(ExecutionActive, judge, move(key, Move{To: InReview}))
+	w.refuses(ReportRequired, bot, move(key, Move{To: InReview}))
+	w.do(bot, deliver(key, w.partial(key, "half")))
+
+	w.do(ada, move(child, Move{To: Todo, Reason: "needed"}))
+	w.refuses(Forbidden, bot, move(key, Move{To: Done}))
+	w.refuses(ChildrenOpen, ada, move(key, Move{To: Done}))
+	w.do(ada, move(child, Move{To: Canceled}))
+	w.refuses(AcceptanceIncomplete, ada, move(key, Move{To: Done}))
+	w.do(bot, move(key, Move{To: InProgress}))
+	w.refuses(ReportRequired, bot, move(key, Move{To: InReview})) // the first round's is history
+	w.do(bot, deliver(key, w.report(key, "all")))
+	w.refuses(ReviewRequired, ada, move(key, Move{To: Done}))
 }
 
-func TestEveryPairOfStatuses(t *testing.T) {
-	// x: allowed. +: allowed, and starts a round. e: only for an epic. o: only in off mode.
-	// The columns are in the order of the rows.
-	grid := []string{
-		". x . . . . . x", // backlog
-		"x . x . e x . x", // todo
-		". x . x x x o x", // in_progress
-		". x x . . . . x", // awaiting
-		". . + . . + x .", // in_review
-		". x x . x . . x", // blocked
-		". + . . . . . .", // done
-		". + . . . . . .", // canceled
-	}
-	for i, from := range Statuses {
-		for j, to := range Statuses {
-			mark := grid[i][2*j]
-			for _, kind := range []Kind{Task, Epic} {
-				for _, mode := range []Mode{Off, Auto, Human} {
-					want := mark == 'x' || mark == '+' || mark == 'e' && kind == Epic || mark == 'o' && mode == Off
-					if Allows(kind, mode, from, to) != want {
-						t.Errorf("%s to %s for a %s in %s mode: want %v", from, to, kind, mode, want)
-					}
-				}
-			}
-			if (roundAfter(1, from, to) == 2) != (mark == '+') {
-				t.Errorf("%s to %s has the wrong round", from, to)
-			}
-		}
-	}
-}
-
-func running() *Ticket {
-	e := NewEdit(New("id", 1, Spec{Run: "make", Accept: []string{"builds", "passes"}}, Operator, noon), Operator, noon)
-	if err := e.Claim(1, "a", "boot"); err != nil {
-		panic(err)
-	}
-	return e.Ticket()
-}
-
-func TestGuards(t *testing.T) {
-	deliver := func(t *Ticket) {
-		t.Status, t.Holder, t.Fence, t.Reports = Done, "", t.Fence.Lowered(), []Report{inferReport(t)}
-	}
-	nothing := func(*Ticket) {}
-	for _, c := range []struct {
-		name           string
-		before, change func(*Ticket)
-		want           Code
+// No use case makes these steps. The door must refuse them all the same.
+func TestForgedStepsAreRefused(t *testing.T) {
+	w := newWorld(t)
+	running := w.add(Draft{Run: "make", Accept: []string{"builds"}})
+	w.start(running)
+	work, review := w.inReview(Draft{Mode: "auto", Accept: []string{"works"}})
+	epic := w.add(Draft{Epic: true})
+	child := w.add(Draft{Parent: epic.String()})
+	accept := func(t *Ticket) { t.Status, t.Holder = Done, "" }
+	for name, c := range map[string]struct {
+		key    Key
+		change func(*Ticket)
+		want   Code
 	}{
-		{"a delivery", nothing, deliver, ""},
-		{"an unknown status", nothing, func(t *Ticket) { t.Status = "parked" }, ValidationFailed},
-		{"a move off the list", nothing, func(t *Ticket) { t.Status = Backlog }, InvalidTransition},
-		{"a new identity", nothing, func(t *Ticket) { t.ID = "other" }, ValidationFailed},
-		{"a round out of turn", nothing, func(t *Ticket) { t.Round++ }, ValidationFailed},
-		{"a mode loosened in passing", func(t *Ticket) { t.Mode = Auto }, func(t *Ticket) { t.Mode = Off; deliver(t) }, InvalidTransition},
-		{"done with no report", func(t *Ticket) { t.Accept = nil }, func(t *Ticket) { deliver(t); t.Reports = nil }, ReportRequired},
-		{"done on an old round's report", func(t *Ticket) { t.Reports, t.Round = []Report{inferReport(t)}, 2 },
-			func(t *Ticket) { old := t.Reports; deliver(t); t.Reports = old }, AcceptanceUnverified},
-		{"an item not met", nothing, func(t *Ticket) { deliver(t); t.Reports[0].Acceptance[1].Status = "partial" }, AcceptanceIncomplete},
-		{"an anchor that is not there", nothing, func(t *Ticket) { deliver(t); t.Reports[0].Evidence = nil }, AcceptanceIncomplete},
-		{"a second report", func(t *Ticket) { t.Reports = []Report{inferReport(t)} }, func(t *Ticket) { t.Reports = append(t.Reports, inferReport(t)) }, ValidationFailed},
-		{"a changed report", func(t *Ticket) { t.Reports = []Report{inferReport(t)} }, func(t *Ticket) { t.Reports[0].Conclusion = "" }, ValidationFailed},
-		{"done with no review", func(t *Ticket) { t.Mode, t.Status, t.Fence = Auto, InReview, ownership.Fence{} }, deliver, ReviewRequired},
-		{"in progress with no holder", nothing, func(t *Ticket) { t.Holder = "" }, ValidationFailed},
-		{"a holder left behind", nothing, func(t *Ticket) { t.Status, t.Fence = Todo, t.Fence.Lowered() }, ValidationFailed},
-		{"another holder", nothing, func(t *Ticket) { t.Holder = HostActor("b") }, ExecutionActive},
-		{"a claim over a live run", nothing, func(t *Ticket) { t.Fence.Generation++ }, ExecutionActive},
-		{"canceled under a live run", nothing, func(t *Ticket) { t.Status, t.Holder = Canceled, "" }, ExecutionActive},
-		{"a fence going back", nothing, func(t *Ticket) { t.Fence = ownership.Fence{} }, ValidationFailed},
-		{"a generation used twice", func(t *Ticket) { t.Fence = t.Fence.Lowered() }, func(t *Ticket) { t.Fence.Host = "a" }, ValidationFailed},
+		"a new identity":                   {running, func(t *Ticket) { t.ID = "other" }, ValidationFailed},
+		"a round out of turn":              {running, func(t *Ticket) { t.Round++ }, ValidationFailed},
+		"in progress with no holder":       {running, func(t *Ticket) { t.Holder = "" }, ValidationFailed},
+		"a holder left behind":             {running, func(t *Ticket) { t.Status, t.Fence = Todo, t.Fence.Lowered() }, ValidationFailed},
+		"another holder":                   {running, func(t *Ticket) { t.Holder = bot }, ExecutionActive},
+		"a claim over a live run":          {running, func(t *Ticket) { t.Fence.Generation++ }, ExecutionActive},
+		"canceled under a live run":        {running, func(t *Ticket) { t.Status, t.Holder = Canceled, "" }, ExecutionActive},
+		"a fence going back":               {running, func(t *Ticket) { t.Fence = ownership.Fence{} }, ValidationFailed},
+		"another command":                  {running, func(t *Ticket) { t.Run = "rm" }, Forbidden},
+		"a shorter baseline":               {running, func(t *Ticket) { t.Accept = nil }, Forbidden},
+		"done with no verdict":             {work, accept, ReviewRequired},
+		"a mode loosened in passing":       {work, func(t *Ticket) { accept(t); t.Mode = Off }, Forbidden},
+		"a baseline changed in review":     {work, func(t *Ticket) { t.Accept = append(slices.Clone(t.Accept), "more") }, BaselineLocked},
+		"a changed report":                 {work, func(t *Ticket) { t.Delivery = new(*t.Delivery); t.Delivery.Conclusion = "other" }, ValidationFailed},
+		"a rework that keeps its evidence": {work, func(t *Ticket) { t.Status, t.Round = InProgress, 2 }, ValidationFailed},
+		"a second review":                  {work, func(t *Ticket) { t.ReviewKey = 99 }, Conflict},
+		"a review pointed elsewhere":       {review, func(t *Ticket) { t.Audit = &Audit{Of: running, Round: 1} }, ValidationFailed},
+		"a review to be reviewed":          {review, func(t *Ticket) { t.Mode = Auto }, ValidationFailed},
+		"a review with a child":            {review, func(t *Ticket) { t.Children = []Key{child} }, ValidationFailed},
+		"a review born twice":              {review, func(t *Ticket) { t.Key = 99 }, ValidationFailed},
+		"a child forgotten":                {epic, func(t *Ticket) { t.Children = nil }, ValidationFailed},
+		"a child that is not listed":       {child, func(t *Ticket) { t.Key = 99 }, ValidationFailed},
 	} {
-		before := running()
-		c.before(before)
-		after := *before
-		after.Reports = slices.Clone(after.Reports)
-		c.change(&after)
-		if err := Check(before, &after); codeOf(err) != c.want {
-			t.Errorf("%s: got %s (%v), want %q", c.name, codeOf(err), err, c.want)
+		forged := *w.tickets[c.key]
+		c.change(&forged)
+		if err := NewOverlay(w).Take(Step{Ticket: &forged, By: fleet}); codeOf(err) != c.want {
+			t.Errorf("%s: got %q (%v), want %s", name, codeOf(err), err, c.want)
 		}
 	}
 }
 
-func TestBirth(t *testing.T) {
-	want := map[Status]Code{InProgress: ValidationFailed, Awaiting: ValidationFailed, InReview: ReportRequired, Done: ReportRequired}
-	for _, status := range Statuses {
-		born := New("id", 1, Spec{}, Operator, noon)
-		if born.Status = status; codeOf(CheckBirth(born)) != want[status] {
-			t.Errorf("a task born in %s: %v", status, CheckBirth(born))
+func TestWhoMayClose(t *testing.T) {
+	for mode, want := range map[Mode][3]Code{ // an agent, the fleet, a person
+		Off: {}, Auto: {Forbidden, "", ""}, Human: {Forbidden, Forbidden, ""},
+	} {
+		for i, by := range []Actor{judge, fleet, bob} {
+			w := newWorld(t)
+			w.refuses(want[i], by, move(ready(w, Task, mode, InReview), Move{To: Done}))
 		}
-		if born.Kind = Epic; (CheckBirth(born) == nil) != (status == Backlog || status == Todo) {
-			t.Errorf("an epic born in %s: %v", status, CheckBirth(born))
+	}
+}
+
+func TestOutsideClaims(t *testing.T) {
+	w := newWorld(t)
+	key := w.add(Draft{})
+	beat := func(e *Edit) error { return e.Beat(key) }
+	w.refuses(InvalidTransition, bot, beat)
+	w.do(bot, claim(key))
+	w.refuses(ExecutionActive, ada, beat)
+
+	w.now = w.now.Add(9 * time.Minute)
+	w.refuses(ExecutionActive, bot, claim(key))
+	version := w.tickets[key].Version
+	if w.do(bot, beat); w.tickets[key].Version != version {
+		t.Error("a heartbeat changed the version")
+	}
+	w.now = w.now.Add(10 * time.Minute)
+	w.refuses(ExecutionActive, judge, claim(key))
+	w.do(bot, claim(key))
+
+	if w.tickets[key].Stale(w.now.Add(29*time.Minute)) || !w.tickets[key].Stale(w.now.Add(30*time.Minute)) {
+		t.Error("it is not stale at 30 minutes")
+	}
+	w.now = w.now.Add(6*time.Hour - 1)
+	w.refuses(ExecutionActive, judge, claim(key))
+	w.now = w.now.Add(1)
+	w.do(judge, claim(key))
+	w.refuses(ExecutionActive, bot, deliver(key, w.report(key, "late")))
+	if got := w.tickets[key].Fence.Generation; got != 3 {
+		t.Errorf("three claims led to generation %d", got)
+	}
+}
+
+func TestClaimGate(t *testing.T) {
+	w := newWorld(t)
+	assigned, command := w.add(Draft{Assign: "bot"}), w.add(Draft{Run: "make"})
+	epic := w.add(Draft{Epic: true, After: []string{assigned.String()}})
+	behind := w.add(Draft{Parent: epic.String()})
+	steal := func(e *Edit) error { return e.Claim(assigned, true) }
+
+	w.refuses(NotAssigned, judge, claim(assigned))
+	w.refuses(Forbidden, judge, steal)
+	w.refuses(NotAssigned, bot, claim(command))
+	w.refuses(ValidationFailed, ada, claim(epic))
+	w.refuses(DependencyOpen, bot, claim(behind))
+	w.do(ada, move(behind, Move{To: Blocked}))
+	w.refuses(DependencyOpen, ada, move(behind, Move{To: InProgress})) // with no holder, that is a claim too
+	w.do(ada, steal)
+	w.do(ada, move(assigned, Move{To: Canceled}))
+	w.finds(epic, DependencyDropped)
+}
+
+func TestWhatAnAgentMayChange(t *testing.T) {
+	w := newWorld(t)
+	key, other := w.add(Draft{Mode: "auto", Accept: []string{"one", "two"}}), w.add(Draft{Backlog: true})
+	w.refuses(Forbidden, bot, move(other, Move{To: Todo}))
+	w.refuses(Forbidden, bot, amend(key, Patch{Accept: []string{"three"}}))
+	w.do(bot, claim(key))
+	for _, p := range []Patch{{Mode: new("off")}, {DropAccept: []int{1}, Reason: "hard"}, {Reviewer: new("friend")}, {Body: new("easier")}, {Review: new("true")}} {
+		w.refuses(Forbidden, bot, amend(key, p))
+	}
+	w.refuses(Forbidden, bot, move(key, Move{To: Canceled}))
+	w.do(bot, amend(key, Patch{Mode: new("human"), Accept: []string{"three"}}))
+	w.refuses(ValidationFailed, ada, amend(key, Patch{DropAccept: []int{1}}))
+	w.refuses(Forbidden, ada, amend(key, Patch{Run: new("make")}))
+	if w.do(ada, amend(key, Patch{DropAccept: []int{1}, Reason: "moved"})); !slices.Equal(w.tickets[key].Accept, []string{"two", "three"}) {
+		t.Errorf("the baseline is %q", w.tickets[key].Accept)
+	}
+}
+
+func TestAwaitingAndItsAnswer(t *testing.T) {
+	w := newWorld(t)
+	key := w.add(Draft{})
+	comment := func(kind CommentKind) func(*Edit) error {
+		return func(e *Edit) error { return e.Comment(key, kind, "text") }
+	}
+	w.do(bot, claim(key))
+	w.refuses(ValidationFailed, bot, move(key, Move{To: Awaiting, Code: "E2"}))
+	w.do(bot, move(key, Move{To: Awaiting, Code: "e2", Reason: "Which?"}))
+	w.do(judge, comment(Decision))
+	w.finds(key, Unanswered)
+	w.do(ada, comment(Note))
+	if w.is(key, Todo, 1); w.tickets[key].Said().Answer != "text" {
+		t.Error("the answer is not kept for the worker")
+	}
+
+	w.do(bot, comment(ConfirmRequest))
+	w.do(bot, comment(Defect))
+	w.do(bot, comment(Confirm))
+	w.finds(key, ConfirmRequested, DefectUnfiled)
+	w.do(ada, comment(Confirm))
+	w.do(bot, file(Draft{Related: []string{key.String()}}))
+	w.finds(key)
+}
+
+func TestCyclesAreFound(t *testing.T) {
+	for name, c := range map[string]struct {
+		key   Key
+		patch Patch
+		cycle bool
+	}{ // 1 holds 2, which holds 3. 4 is after 3, and 5 after 4.
+		"after itself":                       {4, Patch{After: []string{"T-4"}}, true},
+		"a ring":                             {3, Patch{After: []string{"T-5"}}, true},
+		"after an ancestor":                  {3, Patch{After: []string{"T-1"}}, true},
+		"after a descendant":                 {1, Patch{After: []string{"T-3"}}, true},
+		"an epic after what needs its child": {1, Patch{After: []string{"T-5"}}, true},
+		"under what it comes after":          {4, Patch{Parent: new("T-3")}, true},
+		"beside what it comes after":         {4, Patch{Parent: new("T-2")}, false},
+		"after a whole epic":                 {5, Patch{After: []string{"T-1"}}, false},
+	} {
+		w := newWorld(t)
+		for _, d := range []Draft{{Epic: true}, {Epic: true, Parent: "T-1"}, {Parent: "T-2"}, {After: []string{"T-3"}}, {After: []string{"T-4"}}} {
+			w.add(d)
+		}
+		w.refuses(ValidationFailed, ada, amend(1, Patch{Parent: new("T-3")}))
+		if w.do(ada, amend(c.key, c.patch)); (CheckCycles(w, c.key, c.key) != nil) != c.cycle {
+			t.Errorf("%s: want a cycle: %v", name, c.cycle)
 		}
 	}
 }

@@ -1,16 +1,10 @@
 package board
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 )
 
 // Limits on one ticket.
@@ -18,7 +12,8 @@ const (
 	maxTitle       = 500      // characters
 	maxLine        = 1024     // bytes in a directory or an idempotency key
 	maxText        = 64 << 10 // bytes in the command, the body, the baseline or the environment
-	maxList        = 100      // entries in any list
+	maxList        = 100      // entries in any other list
+	maxBaseline    = 200      // items, with room for what rejections add
 	maxTimeout     = 30 * 24 * time.Hour
 	defaultTimeout = 4 * time.Hour
 )
@@ -28,10 +23,16 @@ type Spec struct {
 	Title    string            `json:"title"`
 	Body     string            `json:"body,omitempty"`
 	Run      string            `json:"run,omitempty"`
+	Assignee Actor             `json:"assignee,omitempty"`
+	Mode     Mode              `json:"mode"`
+	Review   string            `json:"review,omitempty"` // the reviewer's command
+	Reviewer Actor             `json:"reviewer,omitempty"`
 	Accept   []string          `json:"accept,omitempty"`
 	Priority Priority          `json:"priority"`
-	Needs    []string          `json:"needs,omitempty"` // sorted
-	After    []Key             `json:"after,omitempty"` // sorted
+	Needs    []string          `json:"needs,omitempty"`   // sorted
+	After    []Key             `json:"after,omitempty"`   // sorted
+	Related  []Key             `json:"related,omitempty"` // sorted, and kept at both ends
+	Parent   Key               `json:"parent,omitempty"`
 	Timeout  time.Duration     `json:"timeout"`
 	Dir      string            `json:"dir,omitempty"`
 	Env      map[string]string `json:"env,omitempty"`
@@ -43,155 +44,96 @@ type Spec struct {
 type Draft struct {
 	Title          string            `json:"title" doc:"One line, of up to 500 characters."`
 	Run            string            `json:"run,omitempty" doc:"A command for sh -c. Exit 0 delivers the ticket. Only the operator may set it."`
+	Review         string            `json:"review,omitempty" doc:"The reviewer's command. The first line that it prints is the verdict. Only the operator may set it."`
+	Reviewer       string            `json:"reviewer,omitempty" doc:"The person or agent who is to review it, in place of a command."`
+	Assign         string            `json:"assign,omitempty" doc:"The person or agent who is to claim it, as in ada, person:ada or agent:bot."`
+	Mode           string            `json:"mode,omitempty" doc:"What closes it: off, auto or human. The default is auto if it has a reviewer, and else off."`
 	Body           string            `json:"body,omitempty"`
 	Accept         []string          `json:"accept,omitempty" doc:"The acceptance baseline."`
 	Priority       string            `json:"priority,omitempty" doc:"urgent, high, medium (the default) or low."`
 	Needs          []string          `json:"needs,omitempty" doc:"Labels that the host must have."`
 	After          []string          `json:"after,omitempty" doc:"Keys of tickets that must be done first."`
+	Related        []string          `json:"related,omitempty" doc:"Keys of tickets that it is related to."`
+	Parent         string            `json:"parent,omitempty" doc:"The key of its epic."`
+	Epic           bool              `json:"epic,omitempty" doc:"It holds other tickets, and is never claimed."`
+	Backlog        bool              `json:"backlog,omitempty" doc:"It is not released for work yet."`
+	Status         string            `json:"status,omitempty" doc:"Where it starts: backlog, todo (the default), blocked or canceled."`
+	Reason         string            `json:"reason,omitempty" doc:"Why it starts blocked."`
 	Timeout        string            `json:"timeout,omitempty" doc:"The limit on one run, such as 90s or 2h. The default is 4h."`
 	Dir            string            `json:"dir,omitempty" doc:"An absolute path to run in. The default is a fresh directory."`
 	Env            map[string]string `json:"env,omitempty"`
 	IdempotencyKey string            `json:"idempotency_key,omitempty" doc:"A later request with the same key returns the first one's ticket."`
 }
 
-var (
-	labelPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._:/=+-]{0,62}$`)
-	envPattern   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-)
-
-// ParseLabel returns a label in its stored form, which is lower case.
-func ParseLabel(s string) (string, error) {
-	label := strings.ToLower(strings.TrimSpace(s))
-	if !labelPattern.MatchString(label) {
-		return "", fmt.Errorf("%.70q is not a label; use up to 63 letters, digits and . _ : / = + -", s)
-	}
-	return label, nil
-}
-
-// problems gathers what is wrong with a draft, so that all of it comes back together.
-type problems []Problem
-
-func (p *problems) add(field, message string) {
-	*p = append(*p, Problem{Field: field, Message: message})
-}
-
-func (p *problems) text(field, s string, limit int) {
-	switch {
-	case len(s) > limit:
-		p.add(field, fmt.Sprintf("is %d bytes; the limit is %d", len(s), limit))
-	case strings.ContainsRune(s, 0):
-		p.add(field, "holds a NUL character")
-	case !utf8.ValidString(s):
-		p.add(field, "is not UTF-8 text")
-	}
-}
-
-func (p *problems) fits(field string, n int) bool {
-	if n > maxList {
-		p.add(field, fmt.Sprintf("has %d entries; the limit is %d", n, maxList))
-	}
-	return n <= maxList
-}
-
-// parseSet parses each of a list, and returns the distinct values in order.
-func parseSet[T cmp.Ordered](p *problems, field string, list []string, parse func(string) (T, error)) []T {
-	if !p.fits(field, len(list)) {
-		return nil
-	}
-	var set []T
-	for _, s := range list {
-		if v, err := parse(s); err != nil {
-			p.add(field, err.Error())
-		} else {
-			set = append(set, v)
-		}
-	}
-	slices.Sort(set)
-	return slices.Compact(set)
-}
-
-// Spec checks the draft, and returns it in stored form with all that is wrong with it.
-func (d Draft) Spec() (Spec, []Problem) {
+// Ticket checks the draft. It returns a ticket with no identity yet, and all that is wrong with it.
+func (d Draft) Ticket() (*Ticket, []Problem) {
 	var p problems
-	s := Spec{Title: p.title(d.Title), Body: d.Body, Run: d.Run, Accept: d.Accept, Dir: d.Dir, Env: d.Env, IdempotencyKey: d.IdempotencyKey}
-	p.text("run", d.Run, maxText)
+	t := &Ticket{Kind: Task, Spec: Spec{Title: p.title(d.Title), Body: d.Body, Run: d.Run, Review: d.Review, Dir: d.Dir, IdempotencyKey: d.IdempotencyKey}}
+	p.command("run", d.Run)
+	p.command("review", d.Review)
 	p.text("body", d.Body, maxText)
-	if p.fits("accept", len(d.Accept)) {
-		p.text("accept", strings.Join(d.Accept, ""), maxText)
+	for _, item := range d.Accept {
+		t.Accept = append(t.Accept, strings.TrimSpace(item))
 	}
-	s.Priority = p.priority(d.Priority)
-	s.Needs = parseSet(&p, "needs", d.Needs, ParseLabel)
-	s.After = parseSet(&p, "after", d.After, ParseKey)
-	s.Timeout = p.timeout(d.Timeout)
-	p.text("dir", d.Dir, maxLine)
-	p.env(d.Env)
-	p.text("idempotency_key", d.IdempotencyKey, maxLine)
-	if d.Dir != "" && !path.IsAbs(d.Dir) {
+	p.baseline(t.Accept)
+	t.Assignee, t.Reviewer = parseOne(&p, "assign", d.Assign, ParseAssignee), parseOne(&p, "reviewer", d.Reviewer, ParseAssignee)
+	if t.Mode = Off; t.Review != "" || t.Reviewer != "" {
+		t.Mode = Auto
+	}
+	t.Mode = choice(&p, "mode", d.Mode, Modes, t.Mode)
+	t.Priority = choice(&p, "priority", d.Priority, Priorities, "medium")
+	t.Needs = parseSet(&p, "needs", d.Needs, ParseLabel)
+	t.After, t.Related = parseSet(&p, "after", d.After, ParseKey), parseSet(&p, "related", d.Related, ParseKey)
+	t.Parent = parseOne(&p, "parent", d.Parent, ParseKey)
+	t.Timeout = p.timeout(d.Timeout)
+	if p.text("dir", d.Dir, maxLine); d.Dir != "" && !path.IsAbs(d.Dir) {
 		p.add("dir", fmt.Sprintf("%.70q is not an absolute path, so it means nothing on another host", d.Dir))
 	}
-	if d.Run != "" && strings.TrimSpace(d.Run) == "" {
-		p.add("run", "is blank")
+	if p.env(d.Env); len(d.Env) > 0 {
+		t.Env = d.Env
 	}
-	if slices.ContainsFunc(d.Accept, func(item string) bool { return strings.TrimSpace(item) == "" }) {
-		p.add("accept", "has a blank item")
+	p.text("idempotency_key", d.IdempotencyKey, maxLine)
+	if d.Epic {
+		t.Kind = Epic
 	}
-	return s, p
+	t.Status = choice(&p, "status", d.Status, Statuses, map[bool]Status{true: Backlog, false: Todo}[d.Backlog])
+	if p.text("reason", d.Reason, maxComment); t.Status == Blocked {
+		t.Block = &Block{Note: strings.TrimSpace(d.Reason)}
+	}
+	p.conflicts(d, t)
+	return t, p
 }
 
-func (p *problems) title(s string) string {
-	s = strings.TrimSpace(s)
-	switch n := utf8.RuneCountInString(s); {
-	case n == 0:
-		p.add("title", "is required")
-	case n > maxTitle:
-		p.add("title", fmt.Sprintf("is %d characters; the limit is %d, and the rest can go in the body", n, maxTitle))
-	case strings.ContainsFunc(s, func(r rune) bool { return r == '\n' || r == '\r' }):
-		p.add("title", "must be one line; the rest can go in the body")
-	default:
-		p.text("title", s, maxText)
+// conflicts finds fields that are wrong together.
+func (p *problems) conflicts(d Draft, t *Ticket) {
+	if d.Epic && d.Run != "" {
+		p.add("run", "is for an epic's children; the epic itself is never worked")
 	}
-	return s
+	if d.Review != "" && t.Reviewer != "" {
+		p.add("reviewer", "cannot be named along with a review command")
+	}
+	if t.Reviewer.Names(t.Assignee) || t.Assignee.Names(t.Reviewer) {
+		p.add("reviewer", "is also the assignee, and nobody reviews their own work")
+	}
+	if d.Backlog && t.Status != Backlog {
+		p.add("status", "contradicts backlog")
+	}
+	if d.Reason != "" && t.Status != Blocked {
+		p.add("reason", "is only for a ticket that starts blocked")
+	}
 }
 
-func (p *problems) priority(s string) Priority {
-	priority := Priority(cmp.Or(strings.ToLower(strings.TrimSpace(s)), "medium"))
-	if !slices.Contains(Priorities, priority) {
-		p.add("priority", fmt.Sprintf("%.40q is not urgent, high, medium or low", s))
+// Draft returns the request that would file the ticket afresh, in todo.
+func (t *Ticket) Draft() Draft {
+	d := Draft{
+		Title: t.Title, Run: t.Run, Review: t.Review, Reviewer: string(t.Reviewer), Assign: string(t.Assignee), Mode: string(t.Mode),
+		Body: t.Body, Accept: t.Accept, Priority: string(t.Priority), Needs: t.Needs, After: Names(t.After), Related: Names(t.Related),
+		Epic: t.Kind == Epic, Timeout: t.Timeout.String(), Dir: t.Dir, Env: t.Env, IdempotencyKey: t.IdempotencyKey,
 	}
-	return priority
-}
-
-func (p *problems) timeout(s string) time.Duration {
-	compact := strings.ToLower(strings.Join(strings.FieldsFunc(s, unicode.IsSpace), ""))
-	if compact == "" {
-		return defaultTimeout
-	}
-	d, err := time.ParseDuration(compact)
-	if err != nil || d <= 0 || d > maxTimeout {
-		p.add("timeout", fmt.Sprintf("%.40q is not a duration with a unit, such as 90s, 15m or 2h, of at most 720h", s))
+	if t.Parent != 0 {
+		d.Parent = t.Parent.String()
 	}
 	return d
-}
-
-func (p *problems) env(env map[string]string) {
-	if !p.fits("env", len(env)) {
-		return
-	}
-	var all strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if !envPattern.MatchString(name) {
-			p.add("env", fmt.Sprintf("%.40q is not a variable's name", name))
-		} else if strings.HasPrefix(name, "MUSTER_") {
-			p.add("env", name+" is in the range of names that Muster sets")
-		}
-		all.WriteString(name + env[name])
-	}
-	p.text("env", all.String(), maxText)
-}
-
-// New returns a ticket as it is born.
-func New(id string, key Key, spec Spec, by Actor, now time.Time) *Ticket {
-	return &Ticket{ID: id, Key: key, Kind: Task, Mode: Off, Created: now, Author: by, Spec: spec, Status: Todo, Updated: now, Round: 1}
 }
 
 // SetEnv adds one NAME=VALUE to the draft's environment.

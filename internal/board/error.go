@@ -16,6 +16,17 @@ const (
 	ReviewRequired       Code = "REVIEW_REQUIRED"
 	AcceptanceUnverified Code = "ACCEPTANCE_UNVERIFIED"
 	AcceptanceIncomplete Code = "ACCEPTANCE_INCOMPLETE"
+	ReviewPending        Code = "REVIEW_PENDING"
+	DeliveryNeedsCommit  Code = "DELIVERY_NEEDS_COMMIT"
+	ChildrenOpen         Code = "CHILDREN_OPEN"
+	RollupRequired       Code = "ROLLUP_REQUIRED"
+	RollupStale          Code = "ROLLUP_STALE"
+	BaselineLocked       Code = "BASELINE_LOCKED"
+	DependencyOpen       Code = "DEPENDENCY_OPEN"
+	NotAssigned          Code = "NOT_ASSIGNED"
+	SelfReview           Code = "SELF_REVIEW"
+	FenceSuperseded      Code = "FENCE_SUPERSEDED"
+	VersionConflict      Code = "VERSION_CONFLICT"
 	ExecutionActive      Code = "EXECUTION_ACTIVE"
 	NoSuchThing          Code = "NOT_FOUND"
 	Conflict             Code = "CONFLICT"
@@ -41,6 +52,8 @@ type Error struct {
 // Details holds what a script may want beyond the code.
 type Details struct {
 	Problems []Problem `json:"problems,omitempty"`
+	Items    []int     `json:"items,omitempty" doc:"The items of the baseline that are at fault, from 1."`
+	Tickets  []Key     `json:"tickets,omitempty" doc:"The first of the tickets that are in the way."`
 }
 
 // Problem is one thing wrong with an input.
@@ -78,6 +91,18 @@ func Invalid(problems []Problem) *Error {
 // Try sets the hint.
 func (e *Error) Try(hint string) *Error {
 	e.Hint = hint
+	return e
+}
+
+// items names the items of the baseline that are at fault.
+func (e *Error) items(items []int) *Error {
+	e.Details.Items = items
+	return e
+}
+
+// behind names the tickets that are in the way.
+func (e *Error) behind(keys ...Key) *Error {
+	e.Details.Tickets = keys
 	return e
 }
 

@@ -11,16 +11,30 @@ type EventName string
 
 // The events of tickets.
 const (
-	TicketCreated  EventName = "ticket.created"
-	TicketImported EventName = "ticket.imported"
-	TicketClaimed  EventName = "ticket.claimed"
-	TicketFailed   EventName = "ticket.failed"
-	TicketReleased EventName = "ticket.released"
-	TicketStopping EventName = "ticket.stopping"
-	TicketBlocked  EventName = "ticket.blocked"
-	TicketRetried  EventName = "ticket.retried"
-	TicketCanceled EventName = "ticket.canceled"
-	TicketDone     EventName = "ticket.done"
+	TicketCreated   EventName = "ticket.created"
+	TicketImported  EventName = "ticket.imported"
+	TicketEdited    EventName = "ticket.edited"
+	TicketMoved     EventName = "ticket.moved"
+	TicketClaimed   EventName = "ticket.claimed"
+	TicketFailed    EventName = "ticket.failed"
+	TicketReleased  EventName = "ticket.released"
+	TicketStopping  EventName = "ticket.stopping"
+	TicketAsked     EventName = "ticket.asked"
+	TicketAnswered  EventName = "ticket.answered"
+	TicketCommented EventName = "ticket.commented"
+	TicketDelivered EventName = "ticket.delivered"
+	TicketWaived    EventName = "ticket.waived"
+	TicketReviewing EventName = "ticket.reviewing"
+	TicketApproved  EventName = "ticket.approved"
+	TicketRejected  EventName = "ticket.rejected"
+	TicketRefused   EventName = "ticket.refused"
+	TicketReturned  EventName = "ticket.returned"
+	TicketBlocked   EventName = "ticket.blocked"
+	TicketRetried   EventName = "ticket.retried"
+	TicketReopened  EventName = "ticket.reopened"
+	TicketCanceled  EventName = "ticket.canceled"
+	TicketDone      EventName = "ticket.done"
+	AlertRaised     EventName = "alert.raised"
 )
 
 // The events of hosts and of the fleet.
@@ -58,6 +72,9 @@ type Event struct {
 	Host       string               `json:"host,omitempty"`
 	Generation ownership.Generation `json:"generation,omitempty"`
 	Message    string               `json:"message"`
+	Comment    CommentKind          `json:"comment,omitempty"`  // set where the message is a comment
+	Code       string               `json:"code,omitempty"`     // of a question, a block, an action of the workflow or an alert
+	Delivery   *Delivery            `json:"delivery,omitempty"` // the evidence of a round that has ended, which is history from then on
 }
 
 // About reports whether the event belongs in a ticket's history.

@@ -20,7 +20,7 @@ const (
 // Statuses lists every status, in the order of a ticket's life.
 var Statuses = []Status{Backlog, Todo, InProgress, Awaiting, InReview, Blocked, Done, Canceled}
 
-// whitelist is the whole state machine, but for the two overlays in Allows.
+// whitelist is the whole state machine, but for the two overlays in allows.
 var whitelist = map[Status][]Status{
 	Backlog:    {Todo, Canceled},
 	Todo:       {Backlog, InProgress, Blocked, Canceled},
@@ -32,15 +32,19 @@ var whitelist = map[Status][]Status{
 	Canceled:   {Todo},
 }
 
-// Allows reports whether a ticket of this kind and mode may make the move.
-func Allows(kind Kind, mode Mode, from, to Status) bool {
-	return slices.Contains(whitelist[from], to) ||
-		kind == Epic && from == Todo && to == InReview ||
-		mode == Off && from == InProgress && to == Done
+// allows reports whether the ticket may make a move. A verdict is a delivery like any
+// other, so a review has no short way to done, though its mode is off.
+func (t *Ticket) allows(to Status) bool {
+	return slices.Contains(whitelist[t.Status], to) ||
+		t.Kind == Epic && t.Status == Todo && to == InReview ||
+		t.Mode == Off && t.Audit == nil && t.Status == InProgress && to == Done
 }
 
 // Finished reports whether the status is terminal.
 func (s Status) Finished() bool { return s == Done || s == Canceled }
+
+// delivered reports whether a ticket in this status has evidence for its round.
+func (s Status) delivered() bool { return s == InReview || s == Done }
 
 // holdsClaim reports whether a ticket in this status keeps its holder.
 func (s Status) holdsClaim() bool {

@@ -1,12 +1,13 @@
 // Package board holds the ticket and the rules of its life. It does no I/O and
 // reads no clock.
 //
-// [Check] is the one table of what may happen to a ticket. An [Edit] asks it
-// before each step, and the ledger asks it again at its door.
+// A change is a list of steps, and [Overlay.Take] puts each through one table
+// of guards. An [Edit] does so as it makes them, and the ledger does so again
+// at its door. [Next] says what the fleet should do for a ticket, and [Concerns]
+// what a person should know.
 package board
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,8 +30,19 @@ func ParseKey(s string) (Key, error) {
 
 func (k Key) String() string { return "T-" + strconv.FormatUint(uint64(k), 10) }
 
+// MarshalText writes a key as people know it.
+func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText undoes MarshalText.
+func (k *Key) UnmarshalText(text []byte) (err error) {
+	*k, err = ParseKey(string(text))
+	return err
+}
+
 // Round counts a ticket's deliveries. Evidence belongs to one round.
 type Round uint32
+
+func (r Round) String() string { return strconv.Itoa(int(r)) }
 
 // Kind tells work from a container of work.
 type Kind string
@@ -51,6 +63,9 @@ const (
 	Human Mode = "human"
 )
 
+// Modes lists the modes, from the loosest to the tightest.
+var Modes = []Mode{Off, Auto, Human}
+
 // Priority orders the queue.
 type Priority string
 
@@ -62,106 +77,101 @@ type BlockedReason string
 
 // The reasons that the fleet itself gives.
 const (
-	External BlockedReason = "external"
-	Resource BlockedReason = "resource"
+	ForDecision BlockedReason = "decision"
+	External    BlockedReason = "external"
+	Resource    BlockedReason = "resource"
 )
 
-// Bounds on every cycle. The counts travel with the ticket.
-const (
-	MaxAttempts  = 3
-	MaxTakeovers = 5
-	MaxFaults    = 20
-	keptRuns     = 20
-)
+// BlockedReasons lists every reason.
+var BlockedReasons = []BlockedReason{"clarify", ForDecision, "dependency", "out_of_bounds", "defect", External, Resource, "unknown"}
 
-// Ticket is one piece of work, as the ledger stores it.
+// Ticket is one piece of work, as the ledger stores it. It is shared, so an
+// edit replaces what it points to and never changes that.
 type Ticket struct {
 	ID      string    `json:"id"` // unique even where a restore reuses a key
 	Key     Key       `json:"key"`
 	Kind    Kind      `json:"kind"`
-	Mode    Mode      `json:"mode"`
 	Created time.Time `json:"created"`
 	Author  Actor     `json:"author"`
 	Spec
+	Children []Key  `json:"children,omitempty"` // sorted
+	Audit    *Audit `json:"audit,omitempty"`    // set on a review
+	Fix      bool   `json:"fix,omitempty"`      // it was filed for its epic's rejection
 
 	Status  Status    `json:"status"`
+	Since   time.Time `json:"since"` // when it entered that status
 	Updated time.Time `json:"updated"`
-	Round   Round     `json:"round"`
-	Holder  Actor     `json:"holder,omitempty"`
-	Reports []Report  `json:"reports,omitempty"`
+	Version Version   `json:"version"`
+	Block   *Block    `json:"block,omitempty"`
+	Talk    *Talk     `json:"talk,omitempty"`
 
-	BlockedReason BlockedReason `json:"blocked_reason,omitempty"`
-	BlockedNote   string        `json:"blocked_note,omitempty"`
+	Round     Round     `json:"round"`
+	Delivery  *Delivery `json:"delivery,omitempty"`   // set exactly while it is in review or done
+	ReviewKey Key       `json:"review_key,omitempty"` // its latest review, of this round or an earlier one
+	Findings  string    `json:"findings,omitempty"`   // why it last came back
 
+	Holder    Actor           `json:"holder,omitempty"`
+	Heartbeat time.Time       `json:"heartbeat,omitzero"` // of a holder that is not a run
 	Fence     ownership.Fence `json:"fence,omitzero"`
-	Stop      Stop            `json:"stop,omitzero"`
-	Attempts  int             `json:"attempts,omitempty"` // failed ones, out of MaxAttempts
-	Takeovers int             `json:"takeovers,omitempty"`
-	Faults    int             `json:"faults,omitempty"` // of the hosts that have tried it
-	NotBefore time.Time       `json:"not_before,omitzero"`
+	Stop      *Stop           `json:"stop,omitempty"`
 	Runs      []Run           `json:"runs,omitempty"` // the latest few, oldest first
+	Spent
 }
 
-// Stop is a request to end a ticket's run. It waits on the ticket until the
-// run is known to be dead.
-type Stop struct {
-	Then Status `json:"then"` // Canceled, or Todo for a retry
-	By   Actor  `json:"by"`
+// Version counts a ticket's changes, but for heartbeats.
+type Version uint32
+
+// Block says why a ticket is blocked.
+type Block struct {
+	Reason BlockedReason `json:"reason,omitempty"`
+	Note   string        `json:"note,omitempty"`
+	Hold   bool          `json:"hold,omitempty"` // the fleet stopped a cycle, and only a person releases it
 }
 
-// Asked reports whether there is such a request.
-func (s Stop) Asked() bool { return s.Then != "" }
-
-// Outcome says how a run ended.
-type Outcome string
-
-// The outcomes. Only Failed costs an attempt. Lost and Faulted have bounds of their own.
+// Bounds on every cycle.
 const (
-	Succeeded Outcome = "succeeded"
-	Failed    Outcome = "failed"  // a bad exit or a time-out
-	Stopped   Outcome = "stopped" // on request, or to hand it over
-	Faulted   Outcome = "faulted" // its host could not run it
-	Lost      Outcome = "lost"    // its daemon, keeper or host died under it
+	MaxAttempts  = 3
+	MaxTakeovers = 5
+	MaxFaults    = 20
+	// MaxReturns is the return that holds a ticket instead: the third rejection,
+	// or the third unusable verdict, after two were sent back.
+	MaxReturns = 3
 )
 
-// Result is the end of a run.
-type Result struct {
-	Outcome Outcome `json:"outcome,omitempty"`
-	Detail  string  `json:"detail,omitempty"`
+// Spent is how much of those bounds a ticket has used. It travels with the
+// ticket, and only a person gives it back.
+type Spent struct {
+	Attempts  int       `json:"attempts,omitempty"` // failed ones, in this round
+	Takeovers int       `json:"takeovers,omitempty"`
+	Faults    int       `json:"faults,omitempty"` // of the hosts that have tried it
+	Returns   int       `json:"returns,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
 }
 
-// Run is one execution of a ticket's command.
-type Run struct {
-	Generation ownership.Generation `json:"generation"`
-	Host       string               `json:"host"`
-	Started    time.Time            `json:"started"`
-	Ended      time.Time            `json:"ended,omitzero"`
-	Result
-}
+// Role is what a ticket is for.
+type Role string
 
-// LastRun returns the latest run, or the zero Run.
-func (t *Ticket) LastRun() Run {
-	if len(t.Runs) == 0 {
-		return Run{}
+// Review is the role of a task that audits another's delivery. The other roles are named as the kinds.
+const Review Role = "review"
+
+// Role returns task, epic or review.
+func (t *Ticket) Role() Role {
+	if t.Audit != nil {
+		return Review
 	}
-	return t.Runs[len(t.Runs)-1]
+	return Role(t.Kind)
 }
 
-// Resumed reports whether the ticket was interrupted through no fault of its own.
-func (t *Ticket) Resumed() bool {
-	outcome := t.LastRun().Outcome
-	return outcome == Lost || outcome == Stopped || outcome == Faulted
-}
+// Automatic reports whether the fleet works the ticket, and not whoever claims it.
+func (t *Ticket) Automatic() bool { return t.Run != "" && t.Assignee == "" }
 
-// Demand is what the ticket asks of a host.
-func (t *Ticket) Demand() ownership.Demand {
-	d := ownership.Demand{Key: t.Key.String(), Labels: t.Needs}
-	for _, run := range slices.Backward(t.Runs) {
-		if (run.Outcome == Failed || run.Outcome == Faulted) && len(d.Avoid) < t.Attempts+t.Faults {
-			d.Avoid = append(d.Avoid, run.Host)
-		}
-	}
-	return d
+// Tickets looks tickets up. One that cannot be read counts as missing, and
+// every rule takes that the safe way.
+type Tickets interface {
+	// Lookup returns nil for a missing ticket.
+	Lookup(Key) *Ticket
+	// Status returns "" for a missing ticket. It may be much the cheaper.
+	Status(Key) Status
 }
 
 // NotFound is the error for a key that names no ticket.

@@ -17,6 +17,7 @@ import (
 	"muster/internal/api"
 	"muster/internal/board"
 	"muster/internal/health"
+	"muster/internal/health/alerts"
 	"muster/internal/ledger"
 	"muster/internal/runner/proctree"
 	"muster/internal/tickets"
@@ -120,6 +121,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	defer d.start(d.shrinkWhenIdle)()
 	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
 	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
+	defer d.start((&alerts.Sender{Settings: s, Node: d.node, Store: d.store, Log: d.Log}).Run)()
 	if d.node.Class == ownership.Worker {
 		return d.work(ctx, server)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"muster/internal/api"
 	"muster/internal/board"
+	"muster/internal/health/alerts"
 	"muster/internal/runner"
 	"muster/internal/runner/keeper"
 	"muster/ownership"
@@ -75,6 +76,8 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	defer d.start(c.runner.Run)()
 	defer d.start(c.scheduler.Run)()
 	defer d.start(watch.Run)()
+	defer d.start((&scheduler.Workflow{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log}).Run)()
+	defer d.start((&alerts.Watcher{Node: d.node, Store: d.store, Waits: d.Settings.Waits, Log: d.Log}).Run)()
 	stopLease := d.start(d.lease.Run)
 	defer stopLease()
 	if err := d.wait(ctx); err != nil {

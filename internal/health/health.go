@@ -10,6 +10,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/store"
 )
@@ -31,12 +32,13 @@ type Facts struct {
 	StoreFault  error
 	Runs        []store.Run
 	Quarantined map[string]error
+	Alerts      map[string]ledger.Alert
 	Now         time.Time
 }
 
 // Gather returns a host's facts as of now.
 func Gather(n *cluster.Node, s *store.Store) Facts {
-	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), time.Now()}
+	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), time.Now()}
 }
 
 // Notices lists what is wrong, worst first.
@@ -62,6 +64,12 @@ func (f Facts) Notices() []Notice {
 	}
 	if f.Contact.InTouch { // without the ledger, these would be guesses
 		all = append(all, f.aboutHosts()...)
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(f.Alerts)), func(a ledger.Alert) bool { return !a.Sent && a.Tries > 1 }) {
+		add("alerts_unsent", "alerts could not be sent, and are being tried again", "see the log of a host that has alert_webhook or alert_command")
+	}
+	if len(f.Alerts) > 0 {
+		add("alerts", fmt.Sprintf("alerts stand: %d", len(f.Alerts)), "muster inbox")
 	}
 	if f.Blocked > 0 {
 		add("blocked", fmt.Sprintf("blocked tickets wait for a person: %d", f.Blocked), "muster ls --status blocked")

@@ -11,15 +11,17 @@ import (
 
 // Change is a set of writes, to be applied only if every record read is still
 // as it was. It is the ledger's door: a backend accepts nothing else, and the
-// only ways to put a ticket in one go through the board's rules.
+// only way to put a ticket in one goes through the board's rules.
 type Change struct {
 	op     string
 	read   func(key string) (Entry, error)
 	reads  map[string]Entry
 	writes map[string][]byte // nil deletes
-	events []board.Event
-	size   int     // bytes written
-	whole  *Change // of which this is a part
+	// The tickets among them, decoded. One that is deleted is nil.
+	seen, written map[board.Key]*board.Ticket
+	events        []board.Event
+	size          int     // bytes written
+	whole         *Change // of which this is a part
 }
 
 // A change takes more until it has this many bytes, or this many reads and
@@ -32,7 +34,10 @@ const (
 // NewChange starts a change that reads records through read, which returns
 // an Entry with no Value and no Version for one that does not exist.
 func NewChange(read func(key string) (Entry, error)) *Change {
-	return &Change{op: LogKind + "/" + rand.Text(), read: read, reads: map[string]Entry{}, writes: map[string][]byte{}}
+	return &Change{
+		op: LogKind + "/" + rand.Text(), read: read, reads: map[string]Entry{}, writes: map[string][]byte{},
+		seen: map[board.Key]*board.Ticket{}, written: map[board.Key]*board.Ticket{},
+	}
 }
 
 // Get returns a record as the change would leave it, or nil if there is none.
@@ -69,71 +74,20 @@ func Put[T Plain](c *Change, key Key[T], record *T) { c.write(string(key), Encod
 // Delete removes a record.
 func Delete[T Plain](c *Change, key Key[T]) { c.write(string(key), nil) }
 
-// Create writes a new ticket, if the board allows it.
-func (c *Change) Create(t *board.Ticket) error {
-	key := TicketKey(t.Key)
-	if old, err := Get(c, key); err != nil {
-		return err
-	} else if old != nil {
-		return board.Errorf(board.Conflict, "%s exists already", t.Key)
-	}
-	if err := board.CheckBirth(t); err != nil {
-		return err
-	}
-	c.write(string(key), Encode(t))
-	return nil
-}
-
-// Edit writes the last of a ticket's steps, if the board allows each of them,
-// starting from the ticket as it is stored.
-func (c *Change) Edit(steps []*board.Ticket) error {
-	if len(steps) == 0 {
-		return nil
-	}
-	key := TicketKey(steps[0].Key)
-	t, err := Get(c, key)
-	if err != nil {
-		return err
-	} else if t == nil {
-		return board.NotFound(steps[0].Key)
-	}
-	for _, next := range steps {
-		if err := board.Check(t, next); err != nil {
-			return err
-		}
-		t = next
-	}
-	c.write(string(key), Encode(t))
-	return nil
-}
-
-// Unstage removes a ticket of the abandoned import that starts at first. No
-// other ticket can be deleted.
-func (c *Change) Unstage(first, key board.Key) error {
-	imp, err := Get(c, ImportKey(first))
-	if err != nil {
-		return err
-	}
-	if imp == nil || !imp.Abandoned || key < imp.First || key > imp.Last {
-		return board.Errorf(board.Conflict, "%s is not part of an abandoned import", key)
-	}
-	c.write(string(TicketKey(key)), nil)
-	return nil
-}
-
 func (c *Change) write(key string, value []byte) {
-	c.size += len(key) + len(value)
+	c.size += len(key) + len(value) - len(c.writes[key])
 	c.writes[key] = value
 }
 
 // Part adds what build writes, unless build fails. What it read binds the
 // change either way, so a commit also confirms the refusals within it.
 func (c *Change) Part(build func(*Change) error) error {
-	part := &Change{read: c.read, reads: c.reads, writes: map[string][]byte{}, whole: c}
+	part := &Change{read: c.read, reads: c.reads, seen: c.seen, writes: map[string][]byte{}, written: map[board.Key]*board.Ticket{}, whole: c}
 	if err := build(part); err != nil {
 		return err
 	}
 	maps.Copy(c.writes, part.writes)
+	maps.Copy(c.written, part.written)
 	c.events, c.size = append(c.events, part.events...), c.size+part.size
 	return nil
 }

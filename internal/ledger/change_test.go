@@ -11,7 +11,7 @@ import (
 
 // over returns a change to a ledger that holds one ticket, T-1, in todo.
 func over() (*Change, *board.Ticket) {
-	t := board.New("id", 1, board.Spec{Run: "make"}, board.Operator, time.Time{})
+	t := &board.Ticket{Key: 1, Kind: board.Task, Status: board.Todo, Round: 1, Spec: board.Spec{Run: "make", Mode: board.Off}}
 	return NewChange(func(key string) (Entry, error) {
 		if key == string(TicketKey(1)) {
 			return Entry{Key: key, Value: Encode(t), Version: 7}, nil
@@ -25,21 +25,17 @@ func TestTheDoorRefusesWhatTheBoardWould(t *testing.T) {
 	done := *stored
 	done.Status = board.Done
 
-	// Legal steps, but from a state that is not the stored one.
-	claimed := board.NewEdit(stored, board.Operator, time.Time{})
-	_ = claimed.Claim(1, "a", "boot")
-	finished := board.NewEdit(claimed.Ticket(), board.Operator, time.Time{})
-	_ = finished.Finish(board.Result{Outcome: board.Succeeded}, 0)
+	e := board.NewEdit(c.Board(), nil, board.HostActor("a"), time.Time{})
+	_ = e.Start(1, 1, "a", "boot")
+	_ = e.Finish(1, board.Ending{Result: board.Result{Outcome: board.Succeeded}}, 0)
 
 	born := done
 	born.Key = 2
 	for name, err := range map[string]error{
-		"a jump to done":       c.Edit([]*board.Ticket{&done}),
-		"a skipped step":       c.Edit(finished.Steps[1:]),
-		"a ticket born done":   c.Create(&born),
-		"a ticket made again":  c.Create(stored),
-		"a ticket deleted":     c.Unstage(1, 1),
-		"an edit of no ticket": c.Edit([]*board.Ticket{&born}),
+		"a jump to done":     c.Apply([]board.Step{{Ticket: &done, By: board.Operator}}),
+		"a skipped step":     c.Apply(e.Steps[1:]), // legal, but from a state that is not the stored one
+		"a ticket born done": c.Apply([]board.Step{{Ticket: &born, By: board.Operator}}),
+		"a ticket deleted":   c.Unstage(1, 1),
 	} {
 		if err == nil {
 			t.Errorf("%s got through", name)
@@ -48,7 +44,7 @@ func TestTheDoorRefusesWhatTheBoardWould(t *testing.T) {
 	if !c.Empty() {
 		t.Error("a refusal wrote something")
 	}
-	if err := c.Edit(slices.Concat(claimed.Steps, finished.Steps)); err != nil || !slices.ContainsFunc(slices.Collect(c.Reads()), func(e Entry) bool { return e.Version == 7 }) {
+	if err := c.Apply(e.Steps); err != nil || !slices.ContainsFunc(slices.Collect(c.Reads()), func(e Entry) bool { return e.Version == 7 }) {
 		t.Errorf("the whole path was refused, or does not depend on the stored version: %v", err)
 	}
 }

@@ -48,6 +48,40 @@ type Invitation struct {
 	UsedBy  ownership.HostID `json:"used_by,omitempty"`
 }
 
+// Alert remembers that the fleet has told of something, so that it does so once.
+type Alert struct {
+	Code    string    `json:"code"`
+	Ticket  board.Key `json:"ticket,omitempty"`
+	Since   time.Time `json:"since"` // when the state began, which tells it from a later one of its kind
+	Tier    Tier      `json:"tier"`
+	Title   string    `json:"title,omitempty"`
+	Message string    `json:"message"`
+	Hint    string    `json:"hint"`
+
+	Sent    bool      `json:"sent,omitempty"`
+	Tries   int       `json:"tries,omitempty"`
+	NextTry time.Time `json:"next_try,omitzero"` // until then, the host that made the last try has it
+}
+
+// Tier says how long a wait has gone on.
+type Tier int
+
+// The tiers.
+const (
+	InTime Tier = iota
+	Overdue
+	Escalated
+)
+
+func (t Tier) String() string {
+	return [...]string{"waiting", "overdue", "escalated"}[min(max(t, InTime), Escalated)]
+}
+
+// Key is the alert's place.
+func (a Alert) Key() Key[Alert] {
+	return Key[Alert](fmt.Sprintf("%s/%s/%s", AlertKind, a.Ticket, a.Code))
+}
+
 // Log holds one commit's events. Its key is that commit's operation id, so it
 // is also the proof that the commit was applied.
 type Log struct {
@@ -56,7 +90,7 @@ type Log struct {
 
 // Plain is a record that may be written without the board's guard.
 type Plain interface {
-	Fleet | Sequence | Filing | Import | Invitation | ownership.Host
+	Fleet | Sequence | Filing | Import | Invitation | Alert | ownership.Host
 }
 
 // Record is anything that the ledger stores.
@@ -75,6 +109,7 @@ const (
 	FilingKind     = "filing"
 	ImportKind     = "import"
 	InvitationKind = "invitation"
+	AlertKind      = "alert"
 	LogKind        = "log"
 )
 

@@ -29,7 +29,7 @@ func (r *Runner) launch(t *board.Ticket) keeper.Launch {
 	name := RunName(t, t.Fence.Generation)
 	l := keeper.Launch{
 		Name: name, Command: t.Run, Dir: t.Dir, Env: r.environment(t), Log: LogPath(r.Settings.DataDir, name),
-		Timeout: t.Timeout, Patience: r.Settings.StopTimeout,
+		Listen: t.Audit != nil, Timeout: t.Timeout, Patience: r.Settings.StopTimeout,
 	}
 	if l.Scratch = t.Dir == ""; l.Scratch {
 		l.Dir = filepath.Join(r.Settings.DataDir, "work", name)
@@ -45,6 +45,14 @@ func (r *Runner) environment(t *board.Ticket) []string {
 	})
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
 		env = append(env, name+"="+t.Env[name])
+	}
+	if t.Audit != nil {
+		env = append(env, "MUSTER_REVIEW_OF="+t.Audit.Of.String(), fmt.Sprint("MUSTER_REVIEW_ROUND=", t.Audit.Round))
+	}
+	for name, value := range map[string]string{"MUSTER_FINDINGS=": t.Findings, "MUSTER_ANSWER=": t.Said().Answer} {
+		if value != "" {
+			env = append(env, name+value)
+		}
 	}
 	return append(env,
 		"MUSTER_TICKET="+t.Key.String(),

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"time"
 
 	"muster/internal/board"
 	"muster/internal/runner/keeper"
@@ -54,12 +55,27 @@ func (r *Runner) haltFor(t *board.Ticket) halt {
 		return r.halt
 	case t == nil:
 		return halt{result: board.Result{Outcome: board.Lost, Detail: r.Node.Name + " lost the fence"}}
-	case t.Stop.Asked():
+	case t.Stop != nil && r.overstays(t):
 		return gently("stopped by " + string(t.Stop.By))
 	case self != nil && self.Removing:
 		return gently("handed over as " + r.Node.Name + " was removed")
 	}
 	return halt{}
+}
+
+// parting is how long a run that has moved its own ticket may take to end by itself.
+const parting = 15 * time.Second
+
+// overstays reports whether a run that has been asked to stop must now be made to.
+// It is timed on this host's clock, and each renewal of the lease asks again.
+func (r *Runner) overstays(t *board.Ticket) bool {
+	each := r.runs[RunName(t, t.Fence.Generation)]
+	if each == nil || t.Stop.By != t.Holder {
+		return true
+	} else if each.parted.IsZero() {
+		each.parted = time.Now()
+	}
+	return time.Since(each.parted) >= parting
 }
 
 func (r *Runner) record(t *board.Ticket) *run {
@@ -87,7 +103,7 @@ func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
 	switch exit.Ending {
 	case keeper.Exited:
 		if exit.Success {
-			result.Outcome = board.Succeeded
+			result.Outcome, each.Result.Output = board.Succeeded, exit.Output
 		}
 	case keeper.TimedOut:
 		result.Detail = "timed out after " + each.timeout.String()
@@ -102,7 +118,7 @@ func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
 
 func (r *Runner) end(ctx context.Context, each *run, result board.Result) {
 	r.Log.Debug("a run ended", "ticket", each.Ticket, "outcome", result.Outcome, "detail", result.Detail)
-	each.Result = result
+	each.Result.Result = result
 	r.Ended(result)
 	r.settle(ctx, each)
 }

@@ -52,7 +52,8 @@ type Runner struct {
 type run struct {
 	store.Run
 	timeout time.Duration
-	halt    halt // why it was told to end
+	halt    halt      // why it was told to end
+	parted  time.Time // when it was first seen to have moved its own ticket
 	settled bool
 }
 
@@ -113,7 +114,7 @@ func (r *Runner) reap(ctx context.Context) {
 		left := &run{Run: record}
 		r.runs[left.Name] = left
 		if left.live() {
-			left.Result = board.Result{Outcome: board.Lost, Detail: "the daemon on " + r.Node.Name + " died"}
+			left.Result.Result = board.Result{Outcome: board.Lost, Detail: "the daemon on " + r.Node.Name + " died"}
 		}
 		r.settle(ctx, left)
 	}

@@ -2,9 +2,6 @@ package tickets
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
-	"time"
 
 	"muster/internal/board"
 	"muster/internal/ledger"
@@ -13,13 +10,17 @@ import (
 // Add files a ticket. If its idempotency key has filed one before, it returns
 // that one, and fresh is false.
 func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *board.Ticket, fresh bool, err error) {
-	if err := mayFile(by, d); err != nil {
+	born, problems := d.Ticket()
+	if err := by.MayFile(born.Spec); err != nil {
 		return nil, false, err
 	}
-	spec, problems := d.Spec()
-	for _, key := range spec.After {
-		if _, err := s.Find(ctx, key); err != nil {
-			problems = append(problems, board.Problem{Field: "after", Message: err.Error()})
+	for field, keys := range map[string][]board.Key{"after": born.After, "related": born.Related, "parent": {born.Parent}} {
+		for _, key := range keys {
+			if key == 0 {
+				continue
+			} else if _, err := s.Find(ctx, key); err != nil {
+				problems = append(problems, board.Problem{Field: field, Message: err.Error()})
+			}
 		}
 	}
 	if len(problems) > 0 {
@@ -28,7 +29,7 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 	var key board.Key
 	// Others ride in the same commit, so this caller's hanging up must not end it.
 	err = s.filings.Update(context.WithoutCancel(ctx), func(c *ledger.Change) (err error) {
-		key, fresh, err = file(c, spec, by, time.Now())
+		key, fresh, err = s.file(c, by, *born)
 		return err
 	})
 	if err != nil {
@@ -44,35 +45,36 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 	return t, fresh, err
 }
 
-// mayFile keeps all that decides what a shell does in the operator's hands.
-func mayFile(by board.Actor, d board.Draft) error {
-	if d.Run != "" || d.Dir != "" || len(d.Env) > 0 {
-		return by.May(board.Command)
-	}
-	return by.May(board.File)
-}
-
-func file(c *ledger.Change, spec board.Spec, by board.Actor, now time.Time) (key board.Key, fresh bool, err error) {
-	if key, err = filedAs(c, spec); key != 0 || err != nil {
+func (s *Service) file(c *ledger.Change, by board.Actor, t board.Ticket) (key board.Key, fresh bool, err error) {
+	if key, err = filedAs(c, t.IdempotencyKey); key != 0 || err != nil {
 		return key, false, err
 	}
-	if key, err = reserve(c, 1); err != nil {
-		return 0, false, err
-	}
-	c.Tell(board.Event{Name: board.TicketCreated, Time: now, Actor: by, Ticket: key, Message: spec.Title})
-	return key, true, create(c, key, spec, by, now)
+	err = s.edit(c, 0, by, func(e *board.Edit) error {
+		if err := e.File(&t); err != nil || t.Parent == 0 || len(t.After) == 0 {
+			return err // only its parent can be waiting for a new ticket
+		}
+		return s.checkCycles(c, e.Changed, t.Key, t.Key)
+	})
+	remember(c, &t)
+	return t.Key, true, err
 }
 
-// filedAs returns the ticket that the spec's idempotency key has filed, or 0.
-func filedAs(c *ledger.Change, spec board.Spec) (board.Key, error) {
-	if spec.IdempotencyKey == "" {
+// filedAs returns the ticket that an idempotency key has filed, or 0.
+func filedAs(c *ledger.Change, idempotencyKey string) (board.Key, error) {
+	if idempotencyKey == "" {
 		return 0, nil
 	}
-	earlier, err := ledger.Get(c, ledger.FilingKey(spec.IdempotencyKey))
+	earlier, err := ledger.Get(c, ledger.FilingKey(idempotencyKey))
 	if earlier == nil {
 		return 0, err
 	}
 	return earlier.Ticket, nil
+}
+
+func remember(c *ledger.Change, t *board.Ticket) {
+	if t.IdempotencyKey != "" {
+		ledger.Put(c, ledger.FilingKey(t.IdempotencyKey), &ledger.Filing{Ticket: t.Key})
+	}
 }
 
 // reserve takes the next n keys, and returns the first.
@@ -85,11 +87,4 @@ func reserve(c *ledger.Change, n int) (board.Key, error) {
 	}
 	ledger.Put(c, ledger.SequenceKey, &ledger.Sequence{Last: sequence.Last + board.Key(n)})
 	return sequence.Last + 1, nil
-}
-
-func create(c *ledger.Change, key board.Key, spec board.Spec, by board.Actor, now time.Time) error {
-	if spec.IdempotencyKey != "" {
-		ledger.Put(c, ledger.FilingKey(spec.IdempotencyKey), &ledger.Filing{Ticket: key})
-	}
-	return c.Create(board.New(strings.ToLower(rand.Text()[:16]), key, spec, by, now))
 }

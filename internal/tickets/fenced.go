@@ -32,11 +32,12 @@ func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootI
 		} else if self == nil || fleet == nil || fleet.Paused || !self.In(boot) || self.Withdrawn() != "" {
 			return errOvertaken
 		}
-		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
-			if err := startable(c, e.Ticket()); err != nil {
-				return err
+		return s.edit(c, key, s.self, func(e *board.Edit) error {
+			if t := e.Lookup(key); t.Status != board.Todo || !t.Automatic() || t.NotBefore.After(time.Now()) || t.MayClaim(board.RunActor(key), e) != nil ||
+				t.OpenChild(e) != 0 || self.Lacks(t.Needs) != "" {
+				return errOvertaken
 			}
-			return e.Claim(fleet.Epoch, s.host, boot)
+			return e.Start(key, fleet.Epoch, s.host, boot)
 		})
 	})
 	switch {
@@ -48,30 +49,16 @@ func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootI
 	return Failed, err
 }
 
-func startable(c *ledger.Change, t *board.Ticket) error {
-	if t.Status != board.Todo || t.NotBefore.After(time.Now()) {
-		return errOvertaken
-	}
-	for _, key := range t.After {
-		if before, err := ledger.Get(c, ledger.TicketKey(key)); err != nil {
-			return err
-		} else if before == nil || before.Status != board.Done {
-			return errOvertaken
-		}
-	}
-	return nil
-}
-
 // Settle records a run's result if its fence still holds. The check and the
 // write are one commit. The error says why a verdict is unverifiable.
-func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fence, r board.Result) (ownership.Verdict, error) {
+func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fence, end board.Ending) (ownership.Verdict, error) {
 	var verdict ownership.Verdict
 	err := s.runs.Update(ctx, func(c *ledger.Change) error {
-		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
-			if verdict = fence.Judge(e.Ticket().Fence); verdict == ownership.Held {
-				return e.Finish(r, s.backoff)
+		return s.edit(c, key, s.self, func(e *board.Edit) error {
+			if verdict = fence.Judge(e.Lookup(key).Fence); verdict == ownership.Held {
+				return e.Finish(key, end, s.backoff)
 			}
-			if slices.ContainsFunc(e.Ticket().Runs, func(run board.Run) bool { return run.Generation == fence.Generation && run.Result == r }) {
+			if slices.ContainsFunc(e.Lookup(key).Runs, func(run board.Run) bool { return run.Generation == fence.Generation && run.Result == end.Result }) {
 				verdict = ownership.Held // an earlier try landed, and its answer was lost
 			}
 			return nil
@@ -90,11 +77,11 @@ func (s *Service) TakeOver(ctx context.Context, key board.Key, fence ownership.F
 		if err != nil {
 			return err
 		}
-		return s.edit(c, key, board.HostActor(s.host), func(e *board.Edit) error {
-			if e.Ticket().Fence != fence || holder != nil && holder.In(fence.Boot) {
+		return s.edit(c, key, s.self, func(e *board.Edit) error {
+			if e.Lookup(key).Fence != fence || holder != nil && holder.In(fence.Boot) {
 				return errOvertaken
 			}
-			return e.TakeOver(why)
+			return e.TakeOver(key, why)
 		})
 	})
 	if errors.Is(err, errOvertaken) {

@@ -110,7 +110,7 @@ func TestOnlyAnEndedBootsTicketCanBeTakenOver(t *testing.T) {
 	if did, err := b.TakeOver(t.Context(), key, fence, ""); !did {
 		t.Fatalf("from an expired host: %v", err)
 	}
-	verdict, _ := a.Settle(t.Context(), key, fence, board.Result{Outcome: board.Succeeded})
+	verdict, _ := a.Settle(t.Context(), key, fence, board.Ending{Result: board.Result{Outcome: board.Succeeded}})
 	if got := a.store.OpenTicket(key); verdict != ownership.Superseded || got == nil || got.Fence.Generation != 2 {
 		t.Errorf("the old holder's result is %s, leaving %+v", verdict, got)
 	}
@@ -120,7 +120,7 @@ func TestResultWhoseAnswerWasLostIsChargedOnce(t *testing.T) {
 	m, a, _ := pair(t)
 	key := add(t, a, board.Draft{})
 	_, _ = a.Claim(t.Context(), key, "boot")
-	fence, failure := a.store.OpenTicket(key).Fence, board.Result{Outcome: board.Failed, Detail: "exit status 1"}
+	fence, failure := a.store.OpenTicket(key).Fence, board.Ending{Result: board.Result{Outcome: board.Failed, Detail: "exit status 1"}}
 
 	m.SetMute(true)
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -144,7 +144,7 @@ func TestAbandonedImportFreesItsIdempotencyKeys(t *testing.T) {
 		fmt.Fprintf(&text, `{"title": "x", "idempotency_key": "row%d"}`+"\n", i)
 	}
 	file, _ := importfile.Parse([]byte(text.String()))
-	rows, _ := a.review(file.Rows)
+	rows := a.rehearse(board.Operator, file.Rows)
 	_ = a.store.Update(t.Context(), func(c *ledger.Change) error {
 		ledger.Put(c, ledger.ImportKey(1), &ledger.Import{First: 1, Last: 1500})
 		_, err := reserve(c, 1500)
@@ -156,7 +156,7 @@ func TestAbandonedImportFreesItsIdempotencyKeys(t *testing.T) {
 	if _, _, err := b.Add(t.Context(), board.Operator, board.Draft{Title: "x", IdempotencyKey: "row7"}); err == nil {
 		t.Error("a staged ticket was handed out")
 	}
-	if err := b.Abandon(t.Context(), 1); err != nil || a.publish(t.Context(), board.Operator, 1) == nil {
+	if err := b.Abandon(t.Context(), 1); err != nil || a.publish(t.Context(), board.Operator, 1, false) == nil {
 		t.Fatalf("abandoning gave %v, or it could still be published", err)
 	}
 	done, err := a.Import(t.Context(), board.Operator, file)

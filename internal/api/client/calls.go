@@ -1,7 +1,9 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -12,10 +14,10 @@ import (
 	"muster/internal/board"
 )
 
-func ticketPath(key string) string { return "/tickets/" + segment(key) }
+func ticketPath(key string) string { return "/tickets/" + Segment(key) }
 
-// segment makes any text one segment of a path, even "" or "..".
-func segment(text string) string {
+// Segment makes any text one segment of a path, even "" or "..".
+func Segment(text string) string {
 	if strings.Trim(text, ".") == "" {
 		text += " "
 	}
@@ -36,21 +38,64 @@ func (c *Client) Import(ctx context.Context, file io.Reader) (wire.Imported, err
 	return call[wire.Imported](ctx, c, http.MethodPost, "/imports", file)
 }
 
-// Filter selects tickets.
+// Selection picks tickets. A ticket must match all that is given.
+type Selection struct {
+	Search, Assignee, Parent                  string
+	Statuses, Priorities, Roles, Modes, Needs []string
+	Ready, Stale                              bool
+}
+
+func (s Selection) query() url.Values {
+	query := url.Values{
+		"search": {s.Search}, "assignee": {s.Assignee}, "parent": {s.Parent}, "ready": {strconv.FormatBool(s.Ready)}, "stale": {strconv.FormatBool(s.Stale)},
+	}
+	for name, list := range map[string][]string{"status": s.Statuses, "priority": s.Priorities, "role": s.Roles, "mode": s.Modes, "needs": s.Needs} {
+		query.Set(name, strings.Join(list, ","))
+	}
+	return query
+}
+
+// Filter asks for one page of a selection.
 type Filter struct {
-	All      bool
-	Statuses []string
-	After    string
-	Limit    int
+	Selection
+	All   bool
+	After string
+	Limit int
 }
 
 // Tickets returns one page of tickets.
 func (c *Client) Tickets(ctx context.Context, f Filter) (wire.Page, error) {
-	query := url.Values{"all": {strconv.FormatBool(f.All)}, "after": {f.After}, "status": {strings.Join(f.Statuses, ",")}}
+	query := f.query()
+	query["all"], query["after"] = []string{strconv.FormatBool(f.All)}, []string{f.After}
 	if f.Limit > 0 {
 		query.Set("limit", strconv.Itoa(f.Limit))
 	}
 	return get[wire.Page](ctx, c, "/tickets?"+query.Encode())
+}
+
+// Export visits the lines of a file that Import reads back.
+func (c *Client) Export(ctx context.Context, s Selection, visit func(json.RawMessage) error) error {
+	return each(ctx, c, "/export?"+s.query().Encode(), visit)
+}
+
+// Template returns a report to fill in.
+func (c *Client) Template(ctx context.Context, key string) (wire.Template, error) {
+	return get[wire.Template](ctx, c, ticketPath(key)+"/template")
+}
+
+// Inbox lists what needs a person.
+func (c *Client) Inbox(ctx context.Context) ([]wire.Need, error) {
+	return get[[]wire.Need](ctx, c, "/inbox")
+}
+
+// Plan lists what the workflow pass would do now.
+func (c *Client) Plan(ctx context.Context) ([]wire.Action, error) {
+	return get[[]wire.Action](ctx, c, "/plan")
+}
+
+// Raw makes any request whose answer is one JSON value.
+func (c *Client) Raw(ctx context.Context, method, path string, body []byte) (json.RawMessage, error) {
+	return call[json.RawMessage](ctx, c, method, path, bytes.NewReader(body))
 }
 
 // Ticket returns a ticket with its history.
@@ -63,14 +108,35 @@ func (c *Client) Why(ctx context.Context, key string) (wire.Why, error) {
 	return get[wire.Why](ctx, c, ticketPath(key)+"/why")
 }
 
-// Cancel abandons a ticket.
-func (c *Client) Cancel(ctx context.Context, key string) (wire.Ticket, error) {
-	return call[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/cancel", nil)
+// Verb names a change to one ticket, as its command and its route do.
+type Verb string
+
+// The verbs.
+const (
+	Claim     Verb = "claim"
+	Heartbeat Verb = "heartbeat"
+	Comment   Verb = "comment"
+	Answer    Verb = "answer"
+	Move      Verb = "move"
+	Deliver   Verb = "deliver"
+	Approve   Verb = "approve"
+	Reject    Verb = "reject"
+	Cancel    Verb = "cancel"
+	Retry     Verb = "retry"
+	Edit      Verb = "edit"
+)
+
+// Change changes a ticket. The request is the one in package wire that goes with the verb.
+func (c *Client) Change(ctx context.Context, verb Verb, key string, request wire.Change) (wire.Ticket, error) {
+	if verb == Edit {
+		return call[wire.Ticket](ctx, c, http.MethodPatch, ticketPath(key), encode(request))
+	}
+	return call[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/"+string(verb), encode(request))
 }
 
-// Retry queues a ticket again.
-func (c *Client) Retry(ctx context.Context, key string) (wire.Ticket, error) {
-	return call[wire.Ticket](ctx, c, http.MethodPost, ticketPath(key)+"/retry", nil)
+// Cancel abandons a ticket.
+func (c *Client) Cancel(ctx context.Context, key string) (wire.Ticket, error) {
+	return c.Change(ctx, Cancel, key, wire.Conditions{})
 }
 
 // Wait returns once the tickets are done or can go no further.
@@ -117,12 +183,12 @@ func (c *Client) Drain(ctx context.Context, name string, draining bool) (wire.Ho
 	if draining {
 		verb = "/drain"
 	}
-	return call[wire.Host](ctx, c, http.MethodPost, "/hosts/"+segment(name)+verb, nil)
+	return call[wire.Host](ctx, c, http.MethodPost, "/hosts/"+Segment(name)+verb, nil)
 }
 
 // Remove removes a host for good.
 func (c *Client) Remove(ctx context.Context, name string) (wire.Host, error) {
-	return call[wire.Host](ctx, c, http.MethodDelete, "/hosts/"+segment(name), nil)
+	return call[wire.Host](ctx, c, http.MethodDelete, "/hosts/"+Segment(name), nil)
 }
 
 // Pause stops every host from starting tickets, or lets them again.

@@ -80,6 +80,13 @@ func Remote(address, token string) (*Client, error) {
 	}, nil
 }
 
+// As returns a client of the same daemon that acts under a token.
+func (c *Client) As(token string) *Client {
+	other := *c
+	other.token = token
+	return &other
+}
+
 // Close drops the client's idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
@@ -172,7 +179,7 @@ func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
 	return call[Out](ctx, c, http.MethodGet, path, nil)
 }
 
-func encode[In board.Draft | wire.WaitRequest | wire.InvitationRequest | wire.TokenRequest](in In) io.Reader {
+func encode[In any](in In) io.Reader {
 	data, _ := json.Marshal(in) // these hold only text
 	return bytes.NewReader(data)
 }

@@ -25,8 +25,10 @@ type Ticket struct {
 	ReviewOf      *string      `json:"review_of"`
 	BlockedReason *string      `json:"blocked_reason"`
 	Waiting       *string      `json:"waiting" doc:"Why it is not moving."`
+	Hint          string       `json:"hint,omitempty" doc:"What would move it."`
 
 	ID      string    `json:"id"`
+	Version int       `json:"version" doc:"It grows with each change."`
 	Author  string    `json:"author"`
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`
@@ -39,9 +41,32 @@ type Ticket struct {
 	Dir     string    `json:"dir,omitempty"`
 	Env     []string  `json:"env,omitempty" doc:"The names of its variables. Their values are never shown."`
 
-	Runs    []board.Run    `json:"runs,omitempty" doc:"Its latest runs, oldest first."`
-	Reports []board.Report `json:"reports,omitempty"`
-	History []Event        `json:"history,omitempty" doc:"Only where one ticket is asked for."`
+	Review      string     `json:"review,omitempty" doc:"The reviewer's command."`
+	Reviewer    string     `json:"reviewer,omitempty"`
+	ReviewKey   string     `json:"review_key,omitempty" doc:"Its latest review."`
+	ReviewRound int        `json:"review_round,omitempty" doc:"On a review: the round that it audits."`
+	Returns     int        `json:"returns,omitempty" doc:"How often it has been sent back. The third time holds it."`
+	Findings    string     `json:"findings,omitempty" doc:"Why it last came back."`
+	Question    *board.Ask `json:"question,omitempty" doc:"One that has no answer yet."`
+	Answer      string     `json:"answer,omitempty" doc:"A person's latest answer."`
+	Heartbeat   time.Time  `json:"heartbeat,omitzero"`
+
+	Parent   string   `json:"parent,omitempty"`
+	Related  []string `json:"related,omitempty"`
+	Children []Child  `json:"children,omitempty" doc:"Only where one ticket is asked for."`
+	Blocks   []string `json:"blocks,omitempty" doc:"The open tickets that come after it. Only where one ticket is asked for."`
+
+	Runs    []board.Run       `json:"runs,omitempty" doc:"Its latest runs, oldest first."`
+	Reports []*board.Delivery `json:"reports,omitempty" doc:"This round's, and where one ticket is asked for the earlier ones too."`
+	Waivers []*board.Delivery `json:"report_waivers,omitempty"`
+	History []Event           `json:"history,omitempty" doc:"Only where one ticket is asked for."`
+}
+
+// Child is one ticket of an epic.
+type Child struct {
+	Key    string       `json:"key"`
+	Status board.Status `json:"status"`
+	Title  string       `json:"title"`
 }
 
 // Page is part of a list of tickets.
@@ -52,10 +77,11 @@ type Page struct {
 
 // Why explains where a ticket stands.
 type Why struct {
-	Status  board.Status `json:"status"`
-	Host    *string      `json:"host"`
-	Waiting *string      `json:"waiting"`
-	Hint    *string      `json:"hint"`
+	Status    board.Status `json:"status"`
+	Host      *string      `json:"host"`
+	Waiting   *string      `json:"waiting"`
+	Hint      *string      `json:"hint"`
+	Automatic bool         `json:"automatic" doc:"The fleet runs it, so the ranking says where."`
 	Owner
 }
 
@@ -63,7 +89,7 @@ type Why struct {
 type Imported struct {
 	Imported       int    `json:"imported"`
 	Skipped        int    `json:"skipped" doc:"Rows whose idempotency keys had filed tickets before."`
-	WithoutCommand int    `json:"without_command" doc:"Imported tickets that no host will start."`
+	WithoutCommand int    `json:"without_command" doc:"Imported tickets that wait for someone to claim them."`
 	IgnoredLines   int    `json:"ignored_lines" doc:"Lines of text above a CSV header."`
 	First          string `json:"first,omitempty"`
 	Last           string `json:"last,omitempty"`
@@ -101,6 +127,8 @@ type Event struct {
 	Host       string    `json:"host,omitempty"`
 	Generation int       `json:"generation,omitempty"`
 	Message    string    `json:"message"`
+	Comment    string    `json:"comment,omitempty" doc:"Its kind, where the message is a comment."`
+	Code       string    `json:"code,omitempty" doc:"Of a question, a block, an action of the workflow or an alert."`
 }
 
 // Output is a piece of a run's log, or a note from Muster about that run.

@@ -25,18 +25,20 @@ type Failure struct {
 
 // Status is the fleet at a glance, as one host sees it.
 type Status struct {
-	Fleet   string               `json:"fleet"`
-	Host    string               `json:"host"`
-	Class   string               `json:"class"`
-	URL     string               `json:"url"`
-	Ready   bool                 `json:"ready"`
-	Paused  bool                 `json:"paused"`
-	Ledger  Ledger               `json:"ledger"`
-	Hosts   []Host               `json:"hosts"`
-	Rosters map[string][]string  `json:"rosters" doc:"The raw, dispatch and recovery rosters."`
-	Outage  bool                 `json:"gossip_outage" doc:"This host hears none of the other workers."`
-	Tickets map[board.Status]int `json:"tickets"`
-	Notices []health.Notice      `json:"notices"`
+	Fleet    string               `json:"fleet"`
+	Host     string               `json:"host"`
+	Class    string               `json:"class"`
+	URL      string               `json:"url"`
+	Actor    string               `json:"actor" doc:"Who asked."`
+	ReadOnly bool                 `json:"read_only" doc:"The caller can change nothing through this host."`
+	Ready    bool                 `json:"ready"`
+	Paused   bool                 `json:"paused"`
+	Ledger   Ledger               `json:"ledger"`
+	Hosts    []Host               `json:"hosts"`
+	Rosters  map[string][]string  `json:"rosters" doc:"The raw, dispatch and recovery rosters."`
+	Outage   bool                 `json:"gossip_outage" doc:"This host hears none of the other workers."`
+	Tickets  map[board.Status]int `json:"tickets"`
+	Notices  []health.Notice      `json:"notices"`
 }
 
 // Ledger is the state of the shared authority.

@@ -5,50 +5,85 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"time"
 )
 
 // A run's log keeps the start of its output and the end, so that a runaway cannot fill the disk.
 const (
-	headLimit = 64 << 20
-	tailLimit = 1 << 20
+	headLimit    = 64 << 20
+	tailLimit    = 1 << 20
+	excerptLimit = 30 << 10
 )
 
-// output copies what a run writes to its log.
+// output copies what a run writes to its log. Both streams share one pipe, which
+// keeps their order, unless standard output is being listened to.
 type output struct {
-	pipe   *os.File // the run's end
-	reader *os.File
-	copied chan struct{}
-	log    log
+	pipes, readers []*os.File // the run's ends, and the keeper's
+	copied         sync.WaitGroup
+	log            log
+	heard          excerpt
 }
 
-func capture(path string) (*output, error) {
-	reader, pipe, err := os.Pipe()
-	if err != nil {
-		return nil, err
+func capture(path string, listen bool) (*output, error) {
+	o := &output{log: log{path: path, room: headLimit}}
+	err := o.open(&o.log)
+	if err == nil && listen {
+		err = o.open(io.MultiWriter(&o.log, &o.heard))
 	}
-	o := &output{pipe: pipe, reader: reader, copied: make(chan struct{}), log: log{path: path, room: headLimit}}
-	go func() {
-		defer close(o.copied)
-		_, _ = io.CopyBuffer(&o.log, struct{ io.Reader }{reader}, make([]byte, 8<<10))
-	}()
-	return o, nil
+	if err != nil {
+		_ = o.finish()
+	}
+	return o, err
 }
+
+func (o *output) open(to io.Writer) error {
+	reader, pipe, err := os.Pipe()
+	if err == nil {
+		o.pipes, o.readers = append(o.pipes, pipe), append(o.readers, reader)
+		o.copied.Go(func() { _, _ = io.CopyBuffer(to, struct{ io.Reader }{reader}, make([]byte, 8<<10)) })
+	}
+	return err
+}
+
+func (o *output) stdout() *os.File { return o.pipes[len(o.pipes)-1] }
 
 // finish takes the last of the output, and returns why the log could not be written.
 func (o *output) finish() error {
-	_ = o.pipe.Close()
-	select {
-	case <-o.copied:
-	case <-time.After(2 * time.Second): // something outside the run was handed the pipe
+	for i, pipe := range o.pipes {
+		_ = pipe.Close()
+		_ = o.readers[i].SetReadDeadline(time.Now().Add(2 * time.Second)) // something outside the run may have been handed the pipe
+		defer o.readers[i].Close()
 	}
-	_ = o.reader.Close()
-	<-o.copied
+	o.copied.Wait()
 	return o.log.close()
+}
+
+// excerpt keeps the start of a stream.
+type excerpt struct {
+	kept []byte
+	cut  bool
+}
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	room := min(len(p), excerptLimit-len(e.kept))
+	e.kept, e.cut = append(e.kept, p[:room]...), e.cut || room < len(p)
+	return len(p), nil
+}
+
+// text returns the excerpt as text that can be stored, and says so if there was more.
+func (e *excerpt) text() string {
+	text := strings.ReplaceAll(strings.ToValidUTF8(string(e.kept), "?"), "\x00", "?")
+	if e.cut {
+		text += "\n- [ ] Address the rest of the reviewer's output, which is in its log"
+	}
+	return strings.TrimRight(text, " \t\r\n")
 }
 
 // log never fails a write, since that would stop the run.
 type log struct {
+	mu   sync.Mutex
 	path string
 	file *os.File
 	err  error
@@ -58,6 +93,8 @@ type log struct {
 }
 
 func (l *log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	head := min(len(p), l.room)
 	l.store(p[:head])
 	l.room, l.past = l.room-head, l.past+len(p)-head

@@ -23,6 +23,7 @@ type Launch struct {
 	Scratch bool // make Dir first, and remove it afterwards if it is empty
 	Env     []string
 	Log     string // made at the first output
+	Listen  bool   // keep the start of standard output for the Exit
 	Timeout time.Duration
 	// Patience is the time between SIGTERM and SIGKILL.
 	Patience time.Duration
@@ -46,6 +47,7 @@ type Exit struct {
 	Ending  Ending
 	Success bool
 	Detail  string // such as "exit status 1"
+	Output  string `json:",omitempty"`
 }
 
 // order is one line from the daemon. One field is set.

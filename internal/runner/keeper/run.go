@@ -46,11 +46,11 @@ func (r *run) execute() Exit {
 	} else if err := enterable(r.Dir); err != nil {
 		return r.failure(BadDir, err)
 	}
-	out, err := capture(r.Log)
+	out, err := capture(r.Log, r.Listen)
 	if err != nil {
 		return r.failure(Faulted, err)
 	}
-	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", r.Command}, Dir: r.Dir, Env: r.Env, Stdout: out.pipe, Stderr: out.pipe}
+	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", r.Command}, Dir: r.Dir, Env: r.Env, Stdout: out.stdout(), Stderr: out.pipes[0]}
 	if err := r.tag.Start(cmd); err != nil {
 		return r.failure(Faulted, errors.Join(err, out.finish()))
 	}
@@ -59,6 +59,7 @@ func (r *run) execute() Exit {
 	if err := out.finish(); err != nil {
 		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
 	}
+	exit.Output = out.heard.text()
 	if exit.Ending == Exited && !exit.Success && diskFull(r.Dir) {
 		exit.Ending, exit.Detail = Faulted, "the disk is full under "+r.Dir
 	}

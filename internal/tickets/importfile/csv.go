@@ -102,7 +102,7 @@ func (f *File) readHeader(line int, headings []string) (names []string) {
 		if column, known := fields[name]; !known && !blank(heading) {
 			f.problem(line, "", unknownField(heading))
 			name = "?"
-		} else if column.text != nil && slices.Contains(names, name) {
+		} else if known && column.separators == "" && slices.Contains(names, name) {
 			f.problem(line, name, "heads two columns")
 			name = "?"
 		}
@@ -119,7 +119,7 @@ func (f *File) readRow(line int, names, cells []string) {
 		case i >= len(names) || names[i] == "":
 			f.problem(line, "", fmt.Sprintf("column %d holds %.40q but has no heading; a cell with the separator in it needs quotes", i+1, cell))
 		default:
-			if wrong := set(&row.Draft, names[i], fields[names[i]].split(strings.TrimSpace(cell))); wrong != "" {
+			if wrong := set(&row, names[i], fields[names[i]].split(strings.TrimSpace(cell))); wrong != "" {
 				f.problem(line, names[i], wrong)
 			}
 		}

@@ -1,9 +1,10 @@
-// Package importfile reads a file of tickets, as JSON Lines or CSV, the way
-// that people and spreadsheets really save one.
+// Package importfile reads the files that users hand in, the way that people and
+// spreadsheets really save them: tickets as JSON Lines or CSV, and reports.
 package importfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -29,6 +30,7 @@ const (
 // Row is one ticket of a file.
 type Row struct {
 	Line  int
+	Key   string // by which later rows may name it
 	Draft board.Draft
 }
 
@@ -44,20 +46,27 @@ var (
 	jsonStart = regexp.MustCompile(`^(\s|\[|(#|//).*\n)*\{`)
 )
 
-// Parse reads a file. It tells the format from the content.
-func Parse(data []byte) (File, error) {
+// asSaved returns the text of a file.
+func asSaved(data []byte) ([]byte, error) {
 	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		line := 1 + bytes.Count(data[:max(0, bytes.IndexFunc(data, func(r rune) bool { return r == utf8.RuneError || r == 0 }))], []byte("\n"))
-		return File{}, board.Errorf(board.ValidationFailed, "line %d is not UTF-8 text", line).Try("save the file as CSV UTF-8 or JSON Lines")
+		return nil, board.Errorf(board.ValidationFailed, "line %d is not UTF-8 text", line).Try("save the file as UTF-8")
 	}
-	var f File
 	if fenced := fence.FindSubmatch(data[:min(len(data), 100)]); fenced != nil { // as copied from a chat or a README
 		data = slices.Concat(fenced[1], bytes.TrimSuffix(bytes.TrimRight(data[len(fenced[0]):], " \r\n"), []byte("```")))
 	}
-	switch {
-	case len(bytes.TrimSpace(data)) == 0:
-		return f, board.Errorf(board.ValidationFailed, "the file is empty").Try("muster import --help")
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, board.Errorf(board.ValidationFailed, "the file is empty").Try("check what wrote it")
+	}
+	return data, nil
+}
+
+// Parse reads a file of tickets. It tells the format from the content.
+func Parse(data []byte) (f File, err error) {
+	switch data, err = asSaved(data); {
+	case err != nil:
+		return f, err
 	case jsonStart.Match(data):
 		f.readJSON(data)
 	default:
@@ -77,8 +86,9 @@ func (f *File) problem(line int, field, message string) {
 
 // field is one of add's flags. A list is split at any of its separators.
 type field struct {
-	text       func(*board.Draft) *string
-	list       func(*board.Draft) *[]string
+	text       func(*Row) *string
+	list       func(*Row) *[]string
+	toggle     func(*Row) *bool
 	separators string
 }
 
@@ -88,27 +98,37 @@ const (
 )
 
 var fields = map[string]field{
-	"title":           {text: func(d *board.Draft) *string { return &d.Title }},
-	"run":             {text: func(d *board.Draft) *string { return &d.Run }},
-	"body":            {text: func(d *board.Draft) *string { return &d.Body }},
-	"priority":        {text: func(d *board.Draft) *string { return &d.Priority }},
-	"timeout":         {text: func(d *board.Draft) *string { return &d.Timeout }},
-	"dir":             {text: func(d *board.Draft) *string { return &d.Dir }},
-	"idempotency_key": {text: func(d *board.Draft) *string { return &d.IdempotencyKey }},
-	"accept":          {list: func(d *board.Draft) *[]string { return &d.Accept }, separators: lines},
-	"needs":           {list: func(d *board.Draft) *[]string { return &d.Needs }, separators: lines + ",; \t\u00a0"},
-	"after":           {list: func(d *board.Draft) *[]string { return &d.After }, separators: lines + ",; \t\u00a0"},
+	"title":           {text: func(r *Row) *string { return &r.Draft.Title }},
+	"run":             {text: func(r *Row) *string { return &r.Draft.Run }},
+	"body":            {text: func(r *Row) *string { return &r.Draft.Body }},
+	"priority":        {text: func(r *Row) *string { return &r.Draft.Priority }},
+	"timeout":         {text: func(r *Row) *string { return &r.Draft.Timeout }},
+	"dir":             {text: func(r *Row) *string { return &r.Draft.Dir }},
+	"idempotency_key": {text: func(r *Row) *string { return &r.Draft.IdempotencyKey }},
+	"accept":          {list: func(r *Row) *[]string { return &r.Draft.Accept }, separators: lines},
+	"needs":           {list: func(r *Row) *[]string { return &r.Draft.Needs }, separators: lines + ",; \t\u00a0"},
+	"after":           {list: func(r *Row) *[]string { return &r.Draft.After }, separators: lines + ",; \t\u00a0"},
+	"related":         {list: func(r *Row) *[]string { return &r.Draft.Related }, separators: lines + ",; \t\u00a0"},
+	"key":             {text: func(r *Row) *string { return &r.Key }},
+	"review":          {text: func(r *Row) *string { return &r.Draft.Review }},
+	"reviewer":        {text: func(r *Row) *string { return &r.Draft.Reviewer }},
+	"assign":          {text: func(r *Row) *string { return &r.Draft.Assign }},
+	"mode":            {text: func(r *Row) *string { return &r.Draft.Mode }},
+	"parent":          {text: func(r *Row) *string { return &r.Draft.Parent }},
+	"status":          {text: func(r *Row) *string { return &r.Draft.Status }},
+	"reason":          {text: func(r *Row) *string { return &r.Draft.Reason }},
+	"epic":            {toggle: func(r *Row) *bool { return &r.Draft.Epic }},
+	"backlog":         {toggle: func(r *Row) *bool { return &r.Draft.Backlog }},
 	envField:          {separators: lines},
 }
+
+var toggles = map[string]bool{"true": true, "yes": true, "y": true, "x": true, "1": true, "false": false, "no": false, "n": false, "0": false}
 
 // fieldName returns a heading as a field is named: "--Idempotency key" is idempotency_key.
 func fieldName(heading string) string {
 	words := strings.FieldsFunc(heading, func(r rune) bool { return r == '-' || r == '_' || unicode.IsSpace(r) })
 	name := strings.ToLower(strings.Join(words, "_"))
-	if name == "idempotencykey" {
-		return "idempotency_key"
-	}
-	return name
+	return cmp.Or(map[string]string{"idempotencykey": "idempotency_key", "assignee": "assign"}[name], name)
 }
 
 func unknownField(heading string) string {
@@ -121,18 +141,23 @@ func unknownField(heading string) string {
 
 // split turns one text into a field's entries.
 func (f field) split(text string) []string {
-	if f.text != nil {
+	if f.separators == "" {
 		return []string{text}
 	}
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(f.separators, r) })
 }
 
-// set gives a field of d its entries, and returns what is wrong with them, or "".
-func set(d *board.Draft, name string, entries []string) string {
+// set gives a field of a row its entries, and returns what is wrong with them, or "".
+func set(d *Row, name string, entries []string) string {
 	f := fields[name]
 	for _, entry := range entries {
 		switch {
 		case strings.TrimSpace(entry) == "":
+		case f.toggle != nil:
+			on, known := toggles[strings.ToLower(strings.TrimSpace(entry))]
+			if *f.toggle(d) = on; !known {
+				return fmt.Sprintf("%.40q is not true or false", entry)
+			}
 		case f.list != nil:
 			*f.list(d) = append(*f.list(d), strings.TrimSpace(entry))
 		case f.text != nil && *f.text(d) != "":
@@ -140,7 +165,7 @@ func set(d *board.Draft, name string, entries []string) string {
 		case f.text != nil:
 			*f.text(d) = entry
 		default:
-			if err := d.SetEnv(entry); err != nil {
+			if err := d.Draft.SetEnv(entry); err != nil {
 				return err.Error()
 			}
 		}

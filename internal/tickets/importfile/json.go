@@ -48,7 +48,7 @@ func (f *File) readObject(line int, object json.RawMessage) {
 			f.problem(line, "", unknownField(heading))
 		} else if entries, err := entriesOf(name, value); err != nil {
 			f.problem(line, name, err.Error())
-		} else if wrong := set(&row.Draft, name, entries); wrong != "" {
+		} else if wrong := set(&row, name, entries); wrong != "" {
 			f.problem(line, name, wrong)
 		}
 	})
@@ -90,7 +90,7 @@ func entriesOf(name string, value json.RawMessage) (entries []string, err error)
 			}
 			add(variable+"=", item)
 		})
-	case value[0] == '[' && fields[name].text == nil && json.Unmarshal(value, &list) == nil:
+	case value[0] == '[' && fields[name].separators != "" && json.Unmarshal(value, &list) == nil:
 		for _, item := range list {
 			add("", item)
 		}

@@ -1,0 +1,217 @@
+package board
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Advance takes the workflow's next action for a ticket, if one is due, and
+// returns it. However many hops it records, it is one edit, so it is never half done.
+func (e *Edit) Advance(key Key) (Action, error) {
+	t := e.Lookup(key)
+	a := Next(t, e)
+	if a.Do == "" || a.NotBefore.After(e.now) {
+		return Action{}, nil
+	}
+	switch review := t.review(e); a.Do {
+	case StartEpic:
+		e.tell(key, Event{Name: TicketMoved, Code: string(a.Do), Message: "started: " + a.Reason})
+		return a, e.move(key, InProgress, "", nil)
+	case RollUp:
+		return a, e.rollUp(t)
+	case Dispatch:
+		return a, e.dispatch(t)
+	case AutoAccept:
+		return a, e.close(key, a.Do, "accepted: "+a.Reason)
+	case CloseReview:
+		return a, e.close(key, a.Do, "closed: "+a.Reason)
+	case CancelReview:
+		return a, e.Cancel(key, a.Reason)
+	case ReopenReview:
+		return a, e.reopenReview(review)
+	default:
+		return a, e.applyVerdict(t, review, a)
+	}
+}
+
+// Rehearse returns why the workflow's next action for a ticket would be refused, or nil.
+func Rehearse(t *Ticket, board Tickets) error {
+	const unusedKey = 1<<40 - 1
+	e := NewEdit(board, func() (Key, string) { return unusedKey, "" }, HostActor(""), t.Updated.Add(rollupDelay))
+	e.Changed[t.Key] = t
+	_, err := e.Advance(t.Key)
+	return err
+}
+
+func (e *Edit) close(key Key, do Deed, message string) error {
+	e.tell(key, Event{Name: TicketDone, Code: string(do), Message: message})
+	return e.move(key, Done, "", nil)
+}
+
+// applyVerdict gives a delivery its outcome. The review, if there is one, closes last.
+func (e *Edit) applyVerdict(t, review *Ticket, a Action) (err error) {
+	var v Verdict
+	if review != nil {
+		v = review.Verdict()
+	}
+	open := review != nil && review.Status != Done
+	if open || a.Do == RejectTask || a.Do == RejectEpic {
+		d := review.Delivery
+		event := Event{Name: TicketApproved, Comment: Note, Host: d.Host, Message: cmp.Or(v.Findings, "no findings")}
+		if !v.Approves {
+			event.Name, event.Comment = TicketRejected, Change
+		}
+		_ = e.as(d.By, func() error { e.tell(t.Key, event); return nil })
+	}
+	switch a.Do {
+	case Approve:
+		err = e.close(t.Key, a.Do, fmt.Sprintf("accepted: %s approves round %d", review.Key, t.Round))
+	case RejectTask, RejectEpic:
+		err = e.rework(t, v.Findings, fmt.Sprintf("Address the findings of %s on round %d", review.Key, t.Round), true)
+	case SendBack:
+		e.tell(t.Key, Event{Name: TicketRefused, Comment: Change, Code: string(a.Do), Message: a.Reason})
+		err = e.giveBack(t, a.Reason, t.acceptable(e).Code != RollupStale, nil)
+	default:
+	}
+	if err != nil || !open {
+		return err
+	}
+	return e.close(review.Key, a.Do, "its verdict is recorded on "+t.Key.String())
+}
+
+// rework starts a new round for a rejected ticket, with the must-fix items in its baseline.
+func (e *Edit) rework(t *Ticket, findings, pointer string, counts bool) error {
+	if t.Kind == Epic {
+		if err := e.fileFix(t, findings, pointer); err != nil {
+			return err
+		}
+	}
+	return e.giveBack(t, findings, counts, mustFix(t.Accept, findings, pointer))
+}
+
+// giveBack returns a delivery for another round, or holds it if it has come back too often.
+func (e *Edit) giveBack(was *Ticket, findings string, counts bool, baseline []string) error {
+	key, returns := was.Key, was.Returns
+	if counts {
+		returns++
+	}
+	record := func(t *Ticket) { t.Findings, t.Returns = findings, returns }
+	held := counts && returns >= MaxReturns
+	var err error
+	if first, _, _ := strings.Cut(findings, "\n"); held {
+		err = e.hold(key, ForDecision, fmt.Sprintf("it has come back %d times, so a person must decide whether it goes on; the last: %s", returns, shorten(cmp.Or(first, "no findings"), 200)), record)
+	} else {
+		err = e.move(key, InProgress, "", record)
+	}
+	if added := len(baseline) - len(was.Accept); err == nil && added > 0 { // the new round has unlocked it
+		e.tell(key, Event{Name: TicketEdited, Message: fmt.Sprintf("must-fix items join the baseline, which now has %d", len(baseline))})
+		err = e.change(key, func(t *Ticket) { t.Accept = baseline })
+	}
+	if err != nil || held || was.Kind == Epic {
+		return err
+	}
+	return e.move(key, Todo, "", nil)
+}
+
+// reopenReview sends an unusable verdict back to its reviewer.
+func (e *Edit) reopenReview(review *Ticket) error {
+	v := review.Verdict()
+	e.tell(review.Key, Event{Name: TicketRefused, Comment: Change, Code: string(v.Flaw), Message: v.Why})
+	e.tell(review.Audit.Of, Event{Name: TicketReviewing, Code: string(v.Flaw), Message: fmt.Sprintf("the verdict of %s cannot be used: %s", review.Key, v.Why)})
+	return e.giveBack(review, v.Why, true, nil)
+}
+
+// reviewBrief is the checklist that every review carries.
+const reviewBrief = `Review round %d of %s, which "muster show %[2]s" prints with its report.
+
+- Check each item of the baseline against the work itself, not against the report.
+- Run the checks yourself, and cite them as command evidence.
+- Look for what the change breaks or leaves out.
+
+Deliver a report on this ticket. Its first line is ` + ApproveLine + ` or ` + RejectLine + `.
+Number each thing that must be fixed: those lines join the baseline.`
+
+// reviewSettings is what a ticket passes on to those that the board files for it.
+func (t *Ticket) reviewSettings() Spec {
+	return Spec{Mode: Off, Priority: t.Priority, Needs: t.Needs, Timeout: t.Timeout, Dir: t.Dir, Env: t.Env}
+}
+
+func (e *Edit) dispatch(t *Ticket) error {
+	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: &Audit{t.Key, t.Round, t.Delivery.Host, t.workers()}}
+	review.Key, review.ID = e.mint()
+	review.Title = shorten(fmt.Sprintf("Review %s, round %d: %s", t.Key, t.Round, t.Title), maxTitle)
+	review.Body, review.Accept, review.Run = fmt.Sprintf(reviewBrief, t.Round, t.Key), t.Accept, t.Review
+	event := Event{Name: TicketReviewing, Message: fmt.Sprintf("%s reviews round %d", review.Key, t.Round)}
+	if t.Reviewer != "" && review.Audit.byWorker(t.Reviewer) {
+		event.Code, event.Message = "self_review_not_independent", fmt.Sprintf("%s; %s did the work, so anyone else may claim it", event.Message, t.Reviewer)
+	} else {
+		review.Assignee = t.Reviewer
+	}
+	e.tell(t.Key, event)
+	if err := e.change(t.Key, func(t *Ticket) { t.ReviewKey = review.Key }); err != nil {
+		return err
+	}
+	return e.file(review)
+}
+
+// Approve is a person's yes. It accepts work, or on a review it gives the verdict.
+func (e *Edit) Approve(key Key, note string) error {
+	t := e.Lookup(key)
+	if t.Audit == nil || t.Status == Done {
+		return e.Move(key, Move{To: Done, Reason: note})
+	} else if !e.by.Person() {
+		return forbidden(e.by, "approve with no evidence").Try(t.try("report KEY") + " prints a verdict to fill in and deliver")
+	}
+	return e.judge(key, ApproveLine, note, func(d *Delivery) {
+		d.Evidence = []Anchor{{Kind: coverage, Note: "checked by " + string(e.by)}}
+		d.meetAll(t)
+	})
+}
+
+// Reject is a no, with its findings. It sends work back, or on a review it gives the verdict.
+func (e *Edit) Reject(key Key, reason string) error {
+	t := e.Lookup(key)
+	switch reason = strings.TrimSpace(reason); {
+	case reason == "":
+		return Invalid([]Problem{{Field: "reason", Message: "is required"}}).Try(t.try("reject KEY --reason TEXT"))
+	case t.Audit != nil:
+		return e.judge(key, RejectLine, reason, func(*Delivery) {})
+	case t.Status != InReview:
+		return Errorf(InvalidTransition, "%s cannot be rejected: it is %s, not in_review", key, t.Status).Try(t.try("show KEY"))
+	case !e.by.Person():
+		return forbidden(e.by, "reject work but through its review").Try(t.try("why KEY"))
+	}
+	if _, err := (Move{To: Todo, Reason: reason}).regular(); err != nil {
+		return err
+	}
+	e.tell(key, Event{Name: TicketRejected, Comment: Change, Message: reason})
+	first, _, _ := strings.Cut(reason, "\n")
+	return e.rework(t, reason, fmt.Sprintf("Address what %s found in round %d: %s", e.by, t.Round, shorten(strings.TrimSpace(first), 200)), false)
+}
+
+// judge claims a review if need be, and delivers a verdict on it.
+func (e *Edit) judge(key Key, line, findings string, support func(*Delivery)) error {
+	m, err := Move{To: InReview, Reason: findings}.regular()
+	if err != nil {
+		return err
+	}
+	switch t := e.Lookup(key); {
+	case t.Fence.Held() && t.Holder == e.by:
+		return e.Move(key, Move{To: InReview, Report: &Report{Conclusion: line + "\n" + m.Reason}})
+	case t.Fence.Held():
+		return Errorf(ExecutionActive, "%s is being reviewed on %s", key, t.Fence.Host).Try(t.try("logs KEY -f"))
+	case t.Status == Blocked && e.by.Person():
+		err = e.Retry(key)
+	}
+	if err == nil && e.Status(key) == Todo {
+		err = e.Claim(key, false)
+	}
+	if err != nil {
+		return err
+	}
+	d := e.delivery(e.Lookup(key), Report{Conclusion: strings.TrimSpace(line + "\n" + m.Reason)})
+	d.Inferred = true
+	support(d)
+	return e.deliver(key, InReview, d)
+}

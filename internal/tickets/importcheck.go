@@ -63,7 +63,7 @@ func (r *rehearsal) file(row importfile.Row) (problems []board.Problem) {
 		d.Parent, r.linked = cmp.Or(resolve("parent", d.Parent)...), true
 	}
 	t, more := d.Ticket()
-	problems = append(problems, more...)
+	problems = append(more, problems...)
 	earlier := board.Key(0)
 	if t.IdempotencyKey != "" {
 		if earlier = r.store.FiledAs(t.IdempotencyKey); r.store.Hidden(earlier) {

@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,43 +15,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/daemon/child"
 )
-
-func memory(ctx context.Context, f *fleet) error {
-	for i := range 30 {
-		if _, _, err := f.http[i%3].Add(ctx, board.Draft{Title: "warm", Run: "true"}); err != nil {
-			return err
-		}
-	}
-	return f.resident(ctx, "Idle memory, daemon and keeper")
-}
-
-// resident reports the host with the largest resident set, after a rest.
-func (f *fleet) resident(ctx context.Context, measure string) error {
-	time.Sleep(30 * time.Second)
-	table, err := exec.CommandContext(ctx, "ps", "-A", "-o", "pid=,ppid=,rss=").Output()
-	if err != nil {
-		return err
-	}
-	var daemon, keeper float64
-	for _, h := range f.hosts {
-		var own, children float64
-		for line := range strings.Lines(string(table)) {
-			fields := strings.Fields(line)
-			kib, _ := strconv.ParseFloat(fields[2], 64)
-			switch strconv.Itoa(h.Pid()) {
-			case fields[0]:
-				own += kib / 1024
-			case fields[1]:
-				children += kib / 1024
-			}
-		}
-		if own+children > daemon+keeper {
-			daemon, keeper = own, children
-		}
-	}
-	row(measure, fmt.Sprintf("%.0f MiB (%.0f + %.0f)", daemon+keeper, daemon, keeper))
-	return nil
-}
 
 func pickup(ctx context.Context, f *fleet) error {
 	times, err := collect(600, func(i int) (time.Duration, error) {
@@ -180,38 +141,4 @@ func (f *fleet) interrupt(ctx context.Context, victim *child.Daemon, signal sysc
 	victim.Signal(signal)
 	_, err := f.started()
 	return time.Since(began), err
-}
-
-// commands times whole commands, from exec to exit, on a small board and a large one.
-func commands(ctx context.Context, f *fleet) error {
-	muster := func(args ...string) func(int) error {
-		return func(int) error {
-			return exec.CommandContext(ctx, f.binary, append([]string{"--data-dir", f.hosts[1].Dir}, args...)...).Run()
-		}
-	}
-	lines := [][]string{{"add", "one more", "--run", "true"}, {"ls"}, {"show", "T-7"}, {"why", "T-7"}, {"status"}}
-	results := make([][]string, len(lines)+1)
-	if err := muster("pause")(0); err != nil {
-		return err
-	}
-	for _, size := range []int{10, 100_000} {
-		file := filepath.Join(f.dir, "tickets.jsonl")
-		if err := os.WriteFile(file, []byte(strings.Repeat(`{"title": "an imported ticket", "run": "true"}`+"\n", size)), 0o600); err != nil {
-			return err
-		}
-		times, err := repeat(1, muster("import", file))
-		results[0] = append(results[0], ms(times.at(50)))
-		time.Sleep(3 * time.Second) // for the other hosts to take it in
-		for i := 0; i < len(lines) && err == nil; i++ {
-			times, err = repeat(21, muster(lines[i]...))
-			results[i+1] = append(results[i+1], ms(times.at(50)))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for i, line := range slices.Insert(lines, 0, []string{"import"}) {
-		row(fmt.Sprintf("`muster %s`, 10 and 100,000 tickets", line[0]), strings.Join(results[i], " and "))
-	}
-	return f.resident(ctx, "Memory with those 100,000 open")
 }

@@ -2,12 +2,11 @@ package importfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/tailscale/hujson"
 
 	"muster/internal/board"
 )
@@ -15,7 +14,7 @@ import (
 // MaxReportBytes limits a report's file. The board's limit on its text is lower.
 const MaxReportBytes = 1 << 20
 
-// ParseReport reads a report: JSON, which may have comments and trailing commas.
+// ParseReport reads a report, which is one JSON object.
 func ParseReport(data []byte) (r board.Report, err error) {
 	if len(data) > MaxReportBytes {
 		return r, board.Errorf(board.TooLarge, "the report is over %d MiB", MaxReportBytes>>20).Try("cite long output as evidence, and leave it out")
@@ -23,18 +22,19 @@ func ParseReport(data []byte) (r board.Report, err error) {
 	if data, err = asSaved(data); err != nil {
 		return r, err
 	}
-	if data, err = hujson.Standardize(append(data, '\n')); err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(&r)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&r); err == nil && decoder.More() {
+		err = errors.New("more follows its closing brace")
 	}
+	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		line := 1 + bytes.Count(data[:wrong.Offset], []byte("\n"))
-		err = fmt.Errorf("line %d: %s cannot be a JSON %s", line, strings.TrimSpace("its "+wrong.Field+" "), wrong.Value)
+		err = fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(wrong.Offset), cmp.Or(wrong.Field, "a report"), wrong.Value)
+	} else if wrong, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d is not JSON: %w", lineAt(wrong.Offset), err)
 	}
 	if err != nil {
-		cause := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "hujson: "), "json: ")
-		return r, board.Errorf(board.ValidationFailed, "cannot read the report: %.200s", cause).Try("muster report KEY prints one to fill in")
+		return r, board.Errorf(board.ValidationFailed, "cannot read the report: %.200s", strings.TrimPrefix(err.Error(), "json: ")).Try("muster report KEY prints one to fill in")
 	}
 	return r, nil
 }

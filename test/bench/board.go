@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"muster/internal/api/client"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+)
+
+const (
+	finishedRow = `{"title": "Rebuild the search index for a shard", "run": "true"}` + "\n"
+	// Half wait for a person, and half for a host with a label.
+	openRows = `{"title": "Reject negative quantities in the cart", "accept": ["A test covers it"], "mode": "auto"}` + "\n" +
+		`{"title": "Train the ranking model", "run": "./train.sh", "needs": ["gpu"]}` + "\n"
+)
+
+func (f *fleet) fill(ctx context.Context, finished, open int) error {
+	_, err := f.http[0].Import(ctx, strings.NewReader(strings.Repeat(finishedRow, finished)))
+	if err == nil {
+		err = f.drain(ctx)
+	}
+	if err == nil {
+		_, err = f.http[0].Import(ctx, strings.NewReader(strings.Repeat(openRows, open/2)))
+	}
+	return err
+}
+
+func commands(ctx context.Context, f *fleet) error {
+	if err := f.fill(ctx, 10, 10); err != nil {
+		return err
+	}
+	return f.interfaces(ctx, "10 open and 10 finished")
+}
+
+// largeBoard really runs the tickets that it needs finished, which takes minutes.
+func largeBoard(ctx context.Context, f *fleet) error {
+	const size = "10,000 open and 100,000 finished"
+	if err := f.fill(ctx, 100_000, 10_000); err != nil {
+		return err
+	}
+	if err := f.idle(ctx, "An idle host, "+size); err != nil {
+		return err
+	}
+	return f.interfaces(ctx, size)
+}
+
+func importing(ctx context.Context, f *fleet) error {
+	times, err := repeat(1, func(int) error {
+		_, err := f.http[0].Import(ctx, strings.NewReader(strings.Repeat(openRows, 50_000)))
+		return err
+	})
+	row("An import of 100,000 tickets", ms(times.at(50)))
+	return err
+}
+
+// interfaces times the same operations as whole commands, over HTTP and over MCP.
+func (f *fleet) interfaces(ctx context.Context, size string) error {
+	muster := func(args ...string) *exec.Cmd {
+		return exec.CommandContext(ctx, f.binary, append([]string{"--data-dir", f.hosts[1].Dir}, args...)...)
+	}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(ctx, &mcp.CommandTransport{Command: muster("mcp")}, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = session.Close() }()
+	for _, op := range []struct{ name, command, method, path, body, tool, arguments string }{
+		{"add", "add more", "POST", "/tickets", `{"title": "more"}`, "add", `{"title": "more"}`},
+		{"ls, 200 to a page", "ls", "GET", "/tickets", "", "list", `{"limit": 200}`},
+		{"show", "show T-7", "GET", "/tickets/T-7", "", "show", `{"key": "T-7"}`},
+		{"comment", "comment T-7 seen", "POST", "/tickets/T-7/comment", `{"text": "seen"}`, "comment", `{"key": "T-7", "text": "seen"}`},
+		{"inbox", "inbox", "GET", "/inbox", "", "inbox", `{}`},
+		{"a search of all, with no match", "ls --all nowhere", "GET", "/tickets?all=true&search=nowhere", "", "list", `{"all": true, "search": "nowhere"}`},
+	} {
+		var medians []string
+		for _, call := range []func(int) error{
+			func(int) error { return muster(strings.Fields(op.command)...).Run() },
+			func(int) error { _, err := f.http[1].Raw(ctx, op.method, op.path, []byte(op.body)); return err },
+			func(int) error {
+				result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: op.tool, Arguments: json.RawMessage(op.arguments)})
+				if err == nil && result.IsError {
+					err = fmt.Errorf("%s was refused", op.tool)
+				}
+				return err
+			},
+		} {
+			times, err := repeat(21, call)
+			if err != nil {
+				return err
+			}
+			medians = append(medians, ms(times.at(50)))
+		}
+		row(fmt.Sprintf("%s, %s: command, HTTP, MCP", op.name, size), strings.Join(medians, ", "))
+	}
+	return f.reviews(ctx, size)
+}
+
+// reviews times from before a delivery is sent until its sender hears that the review has been filed.
+func (f *fleet) reviews(ctx context.Context, size string) error {
+	times, err := collect(200, func(i int) (time.Duration, error) {
+		api := f.http[i%3]
+		t, _, err := api.Add(ctx, board.Draft{Title: "to review", Mode: "auto"})
+		if err == nil {
+			_, err = api.Change(ctx, client.Claim, t.Key, wire.Conditions{})
+		}
+		if err != nil {
+			return 0, err
+		}
+		time.Sleep(20 * time.Millisecond)
+		began := time.Now()
+		if _, err := api.Change(ctx, client.Deliver, t.Key, wire.DeliverRequest{Report: board.Report{Conclusion: "Done."}}); err != nil {
+			return 0, err
+		}
+		var took time.Duration
+		err = api.Events(ctx, client.EventFilter{Ticket: t.Key, Follow: true}, func(e wire.Event) error {
+			if e.Name != string(board.TicketReviewing) {
+				return nil
+			}
+			took = time.Since(began)
+			return io.EOF
+		})
+		if took > 0 {
+			err = nil
+		}
+		return took, err
+	})
+	if err == nil {
+		row("A delivery to its review, "+size, fmt.Sprintf("p50 %s, p99 %s", ms(times.at(50)), ms(times.at(99))))
+	}
+	return err
+}

@@ -51,6 +51,16 @@ func OpenCouncil(ctx context.Context, n *Node, fatal func(error)) (*Council, err
 	return c, nil
 }
 
+// Pin calls a function with the path of this host's copy of the ledger, or "" if
+// it has none, and keeps that file mapped where it is meanwhile.
+func (c *Council) Pin(use func(path string)) {
+	if s := c.server.Load(); s != nil {
+		s.Pin(use)
+	} else {
+		use("")
+	}
+}
+
 // explain words a failure of the member for whoever must mend it.
 func (c *Council) explain(err error) error {
 	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) { // etcd does not always wrap its causes

@@ -163,7 +163,7 @@ func (g *gossip) create(ctx context.Context, at netip.AddrPort) (*memberlist.Mem
 	c.ProbeInterval, c.ProbeTimeout = g.settings.ProbeInterval, g.settings.ProbeTimeout
 	// A false suspicion costs one challenge and moves nothing, so suspect early.
 	c.SuspicionMult, c.SuspicionMaxTimeoutMult, c.AwarenessMaxMultiplier = 3, 1, 3
-	c.GossipInterval, c.TCPTimeout, c.EnableCompression = 100*time.Millisecond, 2*time.Second, false
+	c.GossipInterval, c.TCPTimeout, c.EnableCompression = 200*time.Millisecond, 2*time.Second, false
 	c.Delegate, c.Ping, c.Events = speaker{g}, speaker{g}, g.heard
 	c.Logger = slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
 	return memberlist.Create(c)

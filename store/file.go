@@ -98,6 +98,14 @@ func (s *Store) read(read func(*bbolt.Tx) error) error {
 	return err
 }
 
+// Pin calls a function with the file's path, and keeps the file mapped where it is meanwhile.
+func (s *Store) Pin(use func(path string)) {
+	_ = s.db.View(func(*bbolt.Tx) error {
+		use(s.options.Path)
+		return nil
+	})
+}
+
 const sealSize = 12
 
 // seal lays a value out as checksum, version, value. bbolt checks only its own headers.

@@ -88,18 +88,12 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 
 // complete finishes a draft from what only the caller's machine knows.
 func complete(d *board.Draft, env []string) (err error) {
-	if d.Env, err = parseEnv(env); err == nil && d.Dir != "" {
+	if problems := d.SetEnv(env...); len(problems) > 0 {
+		_, more := d.Ticket()
+		return board.Invalid(append(problems, more...)).Try("muster add --help")
+	}
+	if d.Dir != "" {
 		d.Dir, err = filepath.Abs(d.Dir)
 	}
 	return err
-}
-
-func parseEnv(pairs []string) (map[string]string, error) {
-	var d board.Draft
-	for _, pair := range pairs {
-		if err := d.SetEnv(pair); err != nil {
-			return nil, board.Invalid([]board.Problem{{Field: "env", Message: err.Error()}}).Try("--env NAME=VALUE")
-		}
-	}
-	return d.Env, nil
 }

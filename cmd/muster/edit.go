@@ -69,7 +69,11 @@ that has started keeps what it was given. The baseline is locked while the ticke
 		if f.Changed("needs") {
 			r.Needs = new(append([]string{}, labels...))
 		}
-		if r.Env, err = parseEnv(env); err == nil && r.Dir != nil && *r.Dir != "" {
+		var d board.Draft
+		if problems := d.SetEnv(env...); len(problems) > 0 {
+			return nil, board.Invalid(problems).Try("muster edit --help")
+		}
+		if r.Env = d.Env; r.Dir != nil && *r.Dir != "" {
 			*r.Dir, err = filepath.Abs(*r.Dir)
 		}
 		return r, err

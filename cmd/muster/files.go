@@ -51,7 +51,7 @@ used are skipped, so a file that has them can safely be imported again.`,
 					a.note("Passed over " + count(result.IgnoredLines, "line") + " above the header.")
 				}
 				if result.WithoutCommand > 0 {
-					a.note("Nothing starts the " + count(result.WithoutCommand, "ticket") + " with no command, or with an assignee, until someone claims it.")
+					a.note(count(result.WithoutCommand, "ticket") + " with no command, or with an assignee, will wait to be claimed.")
 				}
 			})
 		}),

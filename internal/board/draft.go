@@ -136,15 +136,18 @@ func (t *Ticket) Draft() Draft {
 	return d
 }
 
-// SetEnv adds one NAME=VALUE to the draft's environment.
-func (d *Draft) SetEnv(pair string) error {
-	name, value, ok := strings.Cut(pair, "=")
-	if !ok {
-		return fmt.Errorf("%.40q is not NAME=VALUE", pair)
+// SetEnv adds each NAME=VALUE to the draft's environment.
+func (d *Draft) SetEnv(pairs ...string) []Problem {
+	var p problems
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			p.add("env", fmt.Sprintf("%.40q is not NAME=VALUE", pair))
+			continue
+		} else if d.Env == nil {
+			d.Env = map[string]string{}
+		}
+		d.Env[strings.TrimSpace(name)] = value
 	}
-	if d.Env == nil {
-		d.Env = map[string]string{}
-	}
-	d.Env[strings.TrimSpace(name)] = value
-	return nil
+	return p
 }

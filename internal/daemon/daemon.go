@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -182,26 +181,6 @@ func (d *daemon) announce(ctx context.Context, url string) error {
 		d.Log.Info(notice.Message, "try", notice.Hint)
 	}
 	return nil
-}
-
-// shrinkWhenIdle gives back the memory of a burst once the fleet has gone quiet.
-// An idle Go program would keep it for minutes.
-func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
-	ticker := time.NewTicker(5 * time.Second)
-	defer ticker.Stop()
-	for before, shrunk := d.store.Revision(), ledger.Revision(0); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-		now := d.store.Revision()
-		if now == before && now != shrunk {
-			debug.FreeOSMemory()
-			shrunk = now
-		}
-		before = now
-	}
 }
 
 // explain words the end of the daemon for whoever started it.

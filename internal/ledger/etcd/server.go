@@ -109,7 +109,7 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 		Name: c.Self.String(), DataDir: c.Dir, PeerURLs: self, Logger: log,
 		InitialPeerURLsMap: initial, InitialClusterToken: c.Fleet, NewCluster: len(members) == 0,
 
-		TickMs: 100, ElectionTicks: 10, InitialElectionTickAdvance: true, PreVote: true,
+		TickMs: 200, ElectionTicks: 5, InitialElectionTickAdvance: true, PreVote: true,
 		// The fleet's own plan keeps a majority at each step. etcd's check
 		// would also refuse every change for five seconds after the last.
 		StrictReconfigCheck: false, MaxLearners: 3,
@@ -117,7 +117,8 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 		SnapshotCount: 5000, SnapshotCatchUpEntries: 1000, MaxSnapFiles: 2, MaxWALFiles: 2,
 		AutoCompactionMode: "periodic", AutoCompactionRetention: c.History,
 		QuotaBackendBytes: quota, BootstrapDefragThresholdMegabytes: 256, BackendFreelistType: bbolt.FreelistMapType,
-		MaxTxnOps: maxOps, MaxRequestBytes: maxBytes, MaxConcurrentStreams: math.MaxUint32,
+		BackendBatchInterval: time.Second, // the log is what makes a commit durable
+		MaxTxnOps:            maxOps, MaxRequestBytes: maxBytes, MaxConcurrentStreams: math.MaxUint32,
 
 		WarningApplyDuration: time.Minute, WarningUnaryRequestDuration: time.Minute,
 		V2Deprecation:     config.V2DeprDefault,
@@ -169,6 +170,14 @@ func (s *Server) Reopen(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Pin calls a function with the path of the member's file, and keeps that file mapped where it is meanwhile.
+func (s *Server) Pin(use func(path string)) {
+	tx := s.etcd.Backend().ConcurrentReadTx()
+	tx.RLock()
+	defer tx.RUnlock()
+	use(s.etcd.Cfg.BackendPath())
 }
 
 // Leads reports whether the member is the leader.

@@ -1,7 +1,9 @@
 package etcd
 
 import (
+	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -65,8 +67,21 @@ func (t *Tunnels) Open(id ownership.HostID) error {
 	return nil
 }
 
+// probe is answered at this end. etcd sends it to each peer on a new connection every few
+// seconds, only for metrics that Muster does not keep, and the handshakes would be a third of an idle host's work.
+const probe = "GET /raft/probing "
+
 func (t *Tunnels) carry(near net.Conn, id ownership.HostID) {
 	defer near.Close()
+	request := bufio.NewReader(near)
+	_ = near.SetReadDeadline(time.Now().Add(quiet))
+	if start, err := request.Peek(len(probe)); err != nil {
+		return
+	} else if string(start) == probe {
+		_, _ = fmt.Fprintf(near, "HTTP/1.0 200 OK\r\n\r\n{\"OK\":true,\"Now\":%q}", time.Now().Format(time.RFC3339Nano))
+		return
+	}
+	_ = near.SetReadDeadline(time.Time{})
 	far, err := t.dial(t.ctx, id)
 	if err != nil {
 		return
@@ -78,11 +93,11 @@ func (t *Tunnels) carry(near net.Conn, id ownership.HostID) {
 	defer context.AfterFunc(t.ctx, hangUp)()
 	idle := time.AfterFunc(quiet, hangUp)
 	defer idle.Stop()
-	pump := func(to, from net.Conn) {
-		_, _ = io.Copy(busyWriter{to, idle}, struct{ io.Reader }{from})
+	pump := func(to net.Conn, from io.Reader) {
+		_, _ = io.CopyBuffer(busyWriter{to, idle}, struct{ io.Reader }{from}, make([]byte, 16<<10)) // one TLS record
 		hangUp()
 	}
-	t.done.Go(func() { pump(far, near) })
+	t.done.Go(func() { pump(far, request) })
 	pump(near, far)
 }
 

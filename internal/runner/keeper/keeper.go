@@ -64,7 +64,7 @@ func Spawn(host proctree.Tag) (*Keeper, error) {
 	ctx, dismiss := context.WithCancel(context.Background())
 	k := &Keeper{
 		Exits: exits, cmd: cmd, orders: make(chan *order, maxOrders), dismiss: dismiss,
-		warden: &warden{runs: proctree.OfHost(host, cmd.Process.Pid)},
+		warden: newWarden(proctree.OfHost(host, cmd.Process.Pid)),
 	}
 	k.send(order{Host: host})
 	k.done.Go(func() { k.warden.watch(ctx) })
@@ -95,6 +95,7 @@ func (k *Keeper) read(pipe io.Reader, exits chan<- Exit) {
 		if r.Exit == nil {
 			k.unanswered.Store(0)
 		} else {
+			k.warden.count(-1)
 			exits <- *r.Exit
 		}
 	}
@@ -125,7 +126,10 @@ func (k *Keeper) Renew(deadline Instant) {
 }
 
 // Launch starts a run, once the lease allows.
-func (k *Keeper) Launch(l Launch) { k.send(order{Launch: &l}) }
+func (k *Keeper) Launch(l Launch) {
+	k.warden.count(1)
+	k.send(order{Launch: &l})
+}
 
 // Stop ends a run with SIGTERM, and with SIGKILL if that is not enough.
 func (k *Keeper) Stop(name string) { k.send(order{Stop: name}) }

@@ -25,9 +25,10 @@ func Main() int {
 		return 2
 	}
 	k := &process{
-		host: first.Host, warden: &warden{runs: proctree.OfHost(first.Host, os.Getpid())},
+		host: first.Host, warden: newWarden(proctree.OfHost(first.Host, os.Getpid())),
 		reports: json.NewEncoder(os.Stdout), runs: map[string]*run{},
 	}
+	proctree.ShedPages() // what start-up touched is most of its memory
 	ctx, stop := context.WithCancel(context.Background())
 	k.done.Go(func() { k.warden.watch(ctx) })
 	for {
@@ -69,8 +70,10 @@ func (k *process) obey(ctx context.Context, o order) {
 		k.launched++
 		r := newRun(ctx, *o.Launch, k.host.Run(k.launched), k.warden)
 		k.runs[r.Name] = r
+		k.warden.count(1)
 		k.done.Go(func() {
 			exit := r.execute()
+			k.warden.count(-1)
 			k.mu.Lock()
 			delete(k.runs, r.Name)
 			k.mu.Unlock()

@@ -33,6 +33,25 @@ type warden struct {
 	deadline Instant
 	lapsed   Instant // in all, so far
 	frozen   bool
+	live     int          // runs
+	ticker   *time.Ticker // stopped while there are none, so that an idle host sleeps
+}
+
+func newWarden(runs proctree.Set) *warden {
+	w := &warden{runs: runs, ticker: time.NewTicker(tick)}
+	w.ticker.Stop()
+	return w
+}
+
+// count notes that a run is about to start, or with -1 that one is dead.
+func (w *warden) count(change int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.live += change; w.live == 0 {
+		w.ticker.Stop()
+	} else if w.live == change {
+		w.ticker.Reset(tick)
+	}
 }
 
 func (w *warden) renew(deadline Instant) {
@@ -68,13 +87,12 @@ func (w *warden) enforce() {
 }
 
 func (w *warden) watch(ctx context.Context) {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
+	defer w.ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-w.ticker.C:
 			w.enforce()
 		}
 	}

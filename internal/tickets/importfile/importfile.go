@@ -165,8 +165,8 @@ func set(d *Row, name string, entries []string) string {
 		case f.text != nil:
 			*f.text(d) = entry
 		default:
-			if err := d.Draft.SetEnv(entry); err != nil {
-				return err.Error()
+			if problems := d.Draft.SetEnv(entry); len(problems) > 0 {
+				return problems[0].Message
 			}
 		}
 	}

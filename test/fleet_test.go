@@ -207,7 +207,7 @@ func (h *host) freeze() {
 	threads := map[string]string{"linux": "-L", "darwin": "-M"}[runtime.GOOS]
 	h.f.eventually(h.Name+" to freeze", func() bool {
 		out, err := exec.CommandContext(h.f.Context(), "ps", threads, "-o", "state=", "-p", strconv.Itoa(h.Pid())).Output()
-		return err == nil && !slices.ContainsFunc(strings.Fields(string(out)), func(state string) bool { return strings.Contains("RSDU", state[:1]) })
+		return err == nil && !slices.ContainsFunc(strings.Fields(string(out)), func(state string) bool { return strings.ContainsAny(state[:1], "RSDU") })
 	})
 }
 

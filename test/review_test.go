@@ -94,13 +94,14 @@ func TestKillingOwnersInTheMiddleOfOutcomes(t *testing.T) {
 	if want := 3 * wave * len(triggers); len(page.Tickets) != want {
 		t.Errorf("there are %d tickets, and with two reviews each there would be %d", len(page.Tickets), want)
 	}
+	outcomes := []string{"delivered", "reviewing", "rejected", "approved", "done"}
 	for _, listed := range page.Tickets {
 		got := f.hosts[1].awaitTicket(listed.Key, board.Done)
 		words, want := strings.Fields(story(got)), "delivered reviewing rejected delivered reviewing approved done"
 		if got.Role == "review" {
 			want = "delivered done"
 		}
-		if strings.Join(slices.DeleteFunc(words, func(w string) bool { return !strings.Contains("delivered reviewing rejected approved done", w) }), " ") != want {
+		if strings.Join(slices.DeleteFunc(words, func(w string) bool { return !slices.Contains(outcomes, w) }), " ") != want {
 			t.Errorf("%s: %s", got.Key, story(got))
 		}
 	}

@@ -99,6 +99,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("muster_ledger_revision", "The last commit in this host's replica.", float64(g.store.Revision()), nil)
 	gauge("muster_ledger_voters", "Voters in the ledger.", float64(len(voters)), nil)
 	gauge("muster_ledger_spare_voters", "How many more voters the ledger can lose.", float64(spare), nil)
+	gauge("muster_alerts", "Alerts that stand in the fleet.", float64(len(f.Alerts)), nil)
 	gauge("muster_standoffs", "Results here that have waited 45 minutes for a fence check.", float64(len(f.Standoffs())), nil)
 	gauge("muster_quarantined_records", "Records of the ledger that this host cannot read.", float64(len(f.Quarantined)), nil)
 }

@@ -76,6 +76,9 @@ func neverClaimed(t *Ticket) *Error {
 // guardClaim is the claim gate: a ticket has one holder, and only that holder works on it.
 func guardClaim(t trial) *Error {
 	was, is, by := t.was, t.is, t.By
+	takeover := was.Fence.Held() && by.fleet()
+	rescue := was.Holder.Run() && by.Person() // a person may finish what a run could not
+	accepts := was.Status == InReview && is.Status == Done
 	switch {
 	case is.Kind == Epic && (is.Holder != "" || was.Status == Todo && is.Status == InProgress && !by.fleet()):
 		return neverClaimed(is)
@@ -83,12 +86,10 @@ func guardClaim(t trial) *Error {
 		return Errorf(ValidationFailed, "a task that is worked needs a holder")
 	case is.Holder != "" && !is.Status.holdsClaim(), is.Holder == "" && was.Holder != "" && is.Status.holdsClaim():
 		return Errorf(ValidationFailed, "a claim lasts exactly as long as the attempt")
-	case is.Holder != "" && (is.Holder != was.Holder || is.Fence.After(was.Fence) && !(was.Fence.Held() && by.fleet())):
+	case is.Holder != "" && (is.Holder != was.Holder || is.Fence.After(was.Fence) && !takeover):
 		return guardNewClaim(t)
 	case was.Holder == "" || was.Holder == by:
-	case t.delivers() && !(was.Holder.Run() && by.Person()), // a person may finish what a run could not
-		t.moves() && !by.Person() && !by.fleet() && was.Status != InReview,
-		t.moves() && !by.Person() && !by.fleet() && is.Status != Done:
+	case t.delivers() && !rescue, t.moves() && !accepts && !by.Person() && !by.fleet():
 		return Errorf(ExecutionActive, "%s holds it", was.Holder)
 	}
 	return nil
@@ -96,6 +97,7 @@ func guardClaim(t trial) *Error {
 
 func guardNewClaim(t trial) *Error {
 	was, is := t.was, t.is
+	starts := t.By.fleet() && is.Holder == RunActor(is.Key) && is.Fence.Held()
 	wait := TakeOverAfter
 	if was.Holder == is.Holder {
 		wait = ReclaimAfter
@@ -106,7 +108,7 @@ func guardNewClaim(t trial) *Error {
 	case was.Holder != "" && silent < wait:
 		return Errorf(ExecutionActive, "%s holds it, and was heard from %v ago; it can be claimed again after %v of silence", was.Holder, max(0, silent).Round(time.Second), wait).
 			Try("a person can release it with " + was.try("move KEY todo"))
-	case is.Status != InProgress && !t.delivers() || !is.Fence.After(was.Fence) || is.Holder != t.By && !(t.By.fleet() && is.Holder == RunActor(is.Key) && is.Fence.Held()):
+	case is.Status != InProgress && !t.delivers() || !is.Fence.After(was.Fence) || is.Holder != t.By && !starts:
 		return Errorf(ValidationFailed, "a claim starts the claimant's own work, under a new generation")
 	}
 	if refusal := was.MayClaim(is.Holder, t.board); refusal != nil {

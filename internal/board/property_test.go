@@ -132,7 +132,7 @@ func (c *crowd) invariant(t *Ticket) string {
 		return "past its bounds"
 	case t.Parent != 0 && !slices.Contains(c.tickets[t.Parent].Children, t.Key):
 		return "its parent does not know it"
-	case !t.Status.Finished() && !t.Fence.Held() && t.Heartbeat.IsZero() && !(t.Status == Todo && t.Automatic()) && Holdup(t, c).Message == "":
+	case !t.Status.Finished() && !t.Fence.Held() && t.Heartbeat.IsZero() && (t.Status != Todo || !t.Automatic()) && Holdup(t, c).Message == "":
 		return "it waits, and does not say why"
 	}
 	return ""
@@ -162,13 +162,14 @@ func (c *crowd) unchecked(t *Ticket, by Actor) string {
 	covers := func(d *Delivery) bool {
 		return len(slices.DeleteFunc(slices.Clone(d.Acceptance), func(a Answer) bool { return a.Status != met })) == len(t.Accept)
 	}
-	if slices.ContainsFunc(t.Children, func(key Key) bool { return c.Status(key) != Done && c.Status(key) != Canceled }) {
+	switch {
+	case slices.ContainsFunc(t.Children, func(key Key) bool { return c.Status(key) != Done && c.Status(key) != Canceled }):
 		return "done over an open child"
-	} else if (t.Mode == Off || len(t.Delivery.Acceptance) > 0) && !covers(t.Delivery) {
+	case (t.Mode == Off || len(t.Delivery.Acceptance) > 0) && !covers(t.Delivery):
 		return "done with its baseline unmet"
-	} else if t.Mode == Off {
+	case t.Mode == Off:
 		return ""
-	} else if by.is("agent") || t.Mode == Human && !by.Person() {
+	case by.is("agent") || t.Mode == Human && !by.Person():
 		return "closed by the wrong actor"
 	}
 	for _, r := range c.tickets {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -28,6 +29,7 @@ func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
 		changed := d.store.Changed()
 		busyGCPercent := debug.SetGCPercent(idleGCPercent)
 		debug.FreeOSMemory()
+		busyProcs := runtime.GOMAXPROCS(1) // handing heartbeats between threads is most of an idle host's work
 		d.store.Pin(func(storeFile string) {
 			d.council.Pin(func(ledgerFile string) { proctree.ShedPages(storeFile, ledgerFile) })
 		})
@@ -36,6 +38,7 @@ func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
 			return nil
 		case <-changed:
 			debug.SetGCPercent(busyGCPercent)
+			runtime.GOMAXPROCS(busyProcs)
 		}
 	}
 }

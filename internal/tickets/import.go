@@ -32,7 +32,7 @@ func (s *Service) Import(ctx context.Context, by board.Actor, file importfile.Fi
 	s.store.CatchUp(ctx)
 	r := s.rehearse(by, file.Rows)
 	rows := r.tickets
-	if problems := append(r.problems, file.Problems...); len(problems) > 0 {
+	if problems := slices.Concat(r.problems, file.Problems); len(problems) > 0 {
 		slices.SortStableFunc(problems, func(a, b board.Problem) int { return cmp.Compare(a.Line, b.Line) })
 		return Imported{}, board.Invalid(problems).Try("nothing was imported; mend the file and import it again")
 	}

@@ -1,0 +1,173 @@
+package board
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Holdup says what the board has a ticket waiting for. It is zero for one that is
+// finished, being worked, or needs only a host.
+func Holdup(t *Ticket, board Tickets) Concern {
+	c := t.holdup(board)
+	if c.Since.IsZero() && c.Finding != "" {
+		c.Since = t.Since
+	}
+	return c
+}
+
+func wait(message, hint string) Concern { return Concern{Message: message, Hint: hint} }
+
+func needsPerson(f Finding, message, hint string) Concern {
+	return Concern{Finding: f, Message: message, Hint: hint, Person: true}
+}
+
+func (t *Ticket) holdup(board Tickets) Concern {
+	switch {
+	case t.Status.Finished():
+		return Concern{}
+	case t.Status == Backlog:
+		return wait("it is in the backlog", t.try("move KEY todo"))
+	case t.Status == Blocked:
+		return t.blockage()
+	case t.Status == Awaiting:
+		return t.question()
+	case t.Audit != nil && board.Status(t.Audit.Of) == "":
+		return needsPerson(OriginalUnseen, "it audits "+t.Audit.Of.String()+", which cannot be read", "muster status")
+	}
+	if a := Next(t, board); a.Do != "" {
+		return Concern{Finding: ActionPending, Message: fmt.Sprintf("the workflow acts on it next (%s): %s", a.Do, a.Reason), Hint: "muster plan"}
+	}
+	switch {
+	case t.Status == InReview && t.Audit != nil:
+		return t.verdictHoldup(board)
+	case t.Status == InReview:
+		return t.deliveryHoldup(board)
+	case t.Status == Todo:
+		if c := t.dependencyHoldup(board); c.Message != "" {
+			return c
+		}
+	}
+	if t.Kind == Epic {
+		return t.epicHoldup(board)
+	}
+	return t.claimHoldup(board)
+}
+
+func (t *Ticket) blockage() Concern {
+	b := cmp.Or(t.Block, &Block{})
+	message := cmp.Or(b.Note, "it was blocked by hand")
+	switch {
+	case !b.Hold && b.Reason != "":
+		return needsPerson(BlockedOnPerson, message+" ("+string(b.Reason)+")", t.try("retry KEY"))
+	case !b.Hold:
+		return needsPerson(BlockedOnPerson, message, t.try("retry KEY"))
+	case b.Reason != ForDecision:
+		return needsPerson(Held, message, t.try("logs KEY")+", then "+t.try("retry KEY"))
+	case t.Audit != nil:
+		return needsPerson(ReviewExhausted, message, t.try("retry KEY")+", or give the verdict with "+t.try("approve KEY")+" or reject")
+	}
+	return needsPerson(Held, message, t.try("show KEY")+", then "+t.try("answer KEY TEXT")+" or cancel")
+}
+
+func (t *Ticket) verdictHoldup(board Tickets) Concern {
+	of, v := t.Audit.Of, t.Verdict()
+	switch {
+	case v.Flaw == NotByReviewer:
+		return needsPerson(NotByReviewer, v.Why, t.try("cancel KEY"))
+	case board.Status(of) == Done:
+		return needsPerson(VerdictConflict, fmt.Sprintf("%s is done, but this review does not approve it", of),
+			fmt.Sprintf("muster move %s todo --reason TEXT, or %s", of, t.try("move KEY done")))
+	case v.Flaw != "":
+		return wait("its verdict cannot be used, and is being sent back: "+v.Why, t.try("show KEY"))
+	}
+	return wait("its verdict is about to be applied to "+of.String(), "muster plan")
+}
+
+func (t *Ticket) deliveryHoldup(board Tickets) Concern {
+	review, refusal := t.review(board), t.acceptable(board)
+	switch {
+	case review == nil && t.ReviewKey != 0 && !board.Status(t.ReviewKey).Finished():
+		return Concern{Finding: AwaitsAcceptance, Message: "its earlier review " + t.ReviewKey.String() + " has yet to end", Hint: "muster why " + t.ReviewKey.String()}
+	case review != nil && review.Status != Done:
+		message := fmt.Sprintf("its review %s is %s", review.Key, review.Status)
+		if c := review.holdup(board); c.Message != "" {
+			message += ": " + c.Message
+		}
+		return wait(message, review.try("why KEY"))
+	case refusal != nil && refusal.Code == RollupStale:
+		return needsPerson(StaleRollup, refusal.Message, refusal.Hint)
+	case refusal != nil:
+		return Concern{Finding: AwaitsAcceptance, Message: refusal.Message, Hint: refusal.Hint}
+	case review == nil:
+		return Concern{}
+	}
+	v := review.Verdict()
+	if v.Flaw != "" && t.Mode != Off {
+		return needsPerson(ReviewUnusable, fmt.Sprintf("its review %s was closed, but %s", review.Key, v.Why), t.try("reject KEY --reason TEXT"))
+	}
+	says := map[bool]string{true: "approves", false: "does not approve"}[v.Approves]
+	c := needsPerson(AwaitsAcceptance, fmt.Sprintf("%s %s it, and it waits for a person to decide", review.Key, says), t.try("approve KEY")+", or reject")
+	c.Since = review.Since
+	return c
+}
+
+func (t *Ticket) dependencyHoldup(board Tickets) Concern {
+	unmet, of := t.Unmet(board)
+	if unmet == 0 {
+		return Concern{}
+	}
+	subject := "it"
+	if of != t.Key {
+		subject = "its ancestor " + of.String()
+	}
+	// A dependency that needs a person matters more than one that only needs time.
+	for _, key := range board.Lookup(of).After {
+		switch after := fmt.Sprintf("%s comes after %s, which ", subject, key); board.Status(key) {
+		case "":
+			return wait(after+"cannot be read", "muster show "+key.String())
+		case Canceled:
+			c := wait(after+"was canceled, so a person must decide whether it can start", fmt.Sprintf("muster edit %s --drop-after %s, or %s", of, key, t.try("cancel KEY")))
+			if of == t.Key { // an epic is one concern, not one for each child
+				c.Finding, c.Person = DependencyDropped, true
+			}
+			return c
+		case Blocked:
+			return wait(after+"is blocked", "muster why "+key.String())
+		default:
+		}
+	}
+	return wait(fmt.Sprintf("%s comes after %s, which is not done yet", subject, unmet), "muster why "+unmet.String())
+}
+
+func (t *Ticket) epicHoldup(board Tickets) Concern {
+	n := t.tally(board)
+	if n.open > 0 {
+		return wait(fmt.Sprintf("it waits for %d of its %d children", n.open, len(t.Children)), t.try("ls --parent KEY"))
+	}
+	c := needsPerson(t.stall(n, board))
+	c.Person = c.Finding != EmptyEpic && c.Finding != DanglingChild // as it is for a moment, while it is filed
+	return c
+}
+
+func (t *Ticket) claimHoldup(board Tickets) Concern {
+	switch claim := t.try("claim KEY"); {
+	case t.Status != Todo:
+	case t.Automatic():
+		if child := t.OpenChild(board); child != 0 {
+			return wait("it runs after its children, and "+child.String()+" is open", t.try("ls --parent KEY"))
+		}
+	case t.Audit != nil && t.Assignee == "":
+		c := needsPerson(ReviewAging, "it has no reviewer, and waits for someone other than the worker to claim it", t.try("approve KEY")+" or reject, or "+claim)
+		c.Since = t.Created
+		return c
+	case t.Audit != nil:
+		return Concern{ReviewAging, t.Created, "it waits for " + string(t.Assignee) + " to claim it", claim, !t.Assignee.is("agent")}
+	case t.Assignee != "":
+		return wait("it waits for "+string(t.Assignee)+" to claim it", claim)
+	case t.Fix:
+		return needsPerson(FixUnclaimed, "it fixes "+t.Parent.String()+", and waits for someone to claim it", claim+", or "+t.try("edit KEY --run CMD"))
+	default:
+		return wait("it has no command, and waits for someone to claim it", claim)
+	}
+	return Concern{}
+}

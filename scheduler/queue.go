@@ -50,15 +50,11 @@ type Tickets interface {
 	OpenTicket(board.Key) *board.Ticket
 }
 
-// Refresh files a ticket afresh, along with those behind it if it has finished
-// or is an ancestor, whose dependencies may have changed.
+// Refresh files a ticket afresh, along with those behind it.
 func (q *Queue) Refresh(key board.Key, tickets Tickets) {
 	t := tickets.OpenTicket(key)
 	q.Remove(key)
 	q.add(t, tickets)
-	if t != nil && len(t.Children) == 0 {
-		return
-	}
 	waiting := q.behind[key]
 	delete(q.behind, key)
 	for next := range waiting {
@@ -79,8 +75,8 @@ func (q *Queue) add(t *board.Ticket, tickets Tickets) {
 		return
 	}
 	if unmet, of := t.Unmet(tickets); unmet != 0 {
-		if q.wait(t.Key, unmet); of != t.Key {
-			q.wait(t.Key, of)
+		if q.wait(t.Key, unmet); of != t {
+			q.wait(t.Key, of.Key)
 		}
 		return
 	} else if child := t.OpenChild(tickets); child != 0 {

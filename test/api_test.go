@@ -53,7 +53,7 @@ func TestAPIRefusals(t *testing.T) {
 		{"a person's import of one", "POST /imports", command, person, 403, "may not set a shell command"},
 		{"a person's pause", "POST /pause", "", person, 403, "may not operate"},
 		{"a person's token", "POST /tokens", "{}", person, 403, "may not operate"},
-		{"an agent's retry", "POST /tickets/T-2/retry", "", agent, 403, "what takes a person"},
+		{"an agent's retry", "POST /tickets/T-2/retry", "", agent, 403, "decide for a person"},
 		{"bad JSON", "POST /tickets", `{"title"`, operator, 400, "JSON"},
 		{"no body", "POST /tickets", "", operator, 400, "body"},
 		{"an unknown field", "POST /tickets", `{"title": "x", "rnu": "true"}`, operator, 400, "rnu"},

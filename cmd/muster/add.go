@@ -51,6 +51,8 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 				a.out.line(t.Key)
 				if !fresh {
 					a.note("That idempotency key had filed it already, so nothing was added.")
+				} else if t.Mode == string(board.Off) && t.Review+t.Reviewer != "" {
+					a.note("Its mode is off, so its reviewer will not be asked.")
 				} else if a.notes.terminal && t.Waiting != nil && *t.Waiting != scheduler.AboutToStart {
 					a.note("It waits: " + *t.Waiting)
 				}

@@ -28,7 +28,9 @@ agent, never as the operator. Give each agent its own name, since nobody may rev
 		c.Stale, a.json = nil, false // standard output is the protocol's
 		if name == "" {
 			return board.Errorf(board.Usage, "the name is empty").Try("muster mcp --agent NAME")
-		} else if os.Getenv("MUSTER_TOKEN") == "" || cmd.Flags().Changed("agent") {
+		} else if given := os.Getenv("MUSTER_TOKEN") != ""; given && cmd.Flags().Changed("agent") {
+			return board.Errorf(board.Usage, "both --agent and MUSTER_TOKEN say who to act as").Try("leave one out")
+		} else if !given {
 			token, err := c.Token(ctx, wire.TokenRequest{Agent: name})
 			if err != nil {
 				return err
@@ -41,7 +43,7 @@ agent, never as the operator. Give each agent its own name, since nobody may rev
 		}
 		return server.Run(ctx, &sdk.StdioTransport{})
 	})
-	cmd.Flags().StringVar(&name, "agent", "mcp", "the agent to act as, which takes the operator")
+	cmd.Flags().StringVar(&name, "agent", "mcp", "the agent to act as, where there is no MUSTER_TOKEN")
 	return cmd
 }
 

@@ -32,8 +32,8 @@ that has started keeps what it was given. The baseline is locked while the ticke
 	}{
 		{"title", "its title", &r.Title}, {"body", "its description", &r.Body}, {"priority", "urgent, high, medium or low", &r.Priority},
 		{"mode", "off, auto or human; an agent may only tighten it", &r.Mode}, {"assign", "who is to claim it", &r.Assign},
-		{"run", "its command", &r.Run}, {"review", "the reviewer's command, from its next review on", &r.Review},
-		{"reviewer", "who is to review it, from its next review on", &r.Reviewer}, {"dir", "where to run it", &r.Dir},
+		{"run", "its command", &r.Run}, {"review", "the reviewer's command; an open review is replaced", &r.Review},
+		{"reviewer", "who is to review it; an open review is replaced", &r.Reviewer}, {"dir", "where to run it", &r.Dir},
 		{"timeout", "the limit on one run", &r.Timeout}, {"parent", "its epic", &r.Parent},
 	}
 	for _, text := range texts {

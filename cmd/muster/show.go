@@ -70,9 +70,13 @@ func (a *app) printFields(t wire.Ticket) {
 	if t.Run+t.Review != "" {
 		field("timeout", t.Timeout)
 	}
-	if t.Attempts+t.Takeovers+t.Returns > 0 {
-		field("used", fmt.Sprintf("%d of %d attempts, %d of %d takeovers, %d of %d returns", t.Attempts, board.MaxAttempts, t.Takeovers, board.MaxTakeovers, t.Returns, board.MaxReturns))
+	var used []string
+	for i, n := range []int{t.Attempts, t.Takeovers, t.Returns} {
+		if n > 0 {
+			used = append(used, fmt.Sprintf("%d of %d %s", n, []int{board.MaxAttempts, board.MaxTakeovers, board.MaxReturns}[i], []string{"attempts", "takeovers", "returns"}[i]))
+		}
 	}
+	field("used", strings.Join(used, ", "))
 	field("filed", fmt.Sprintf("%s ago by %s", span(time.Since(t.Created)), t.Author))
 }
 

@@ -44,7 +44,7 @@ type filter struct {
 func anyOf[T ~string](f *filter, name string, texts []string, choices []T, field func(*board.Ticket) T) (wanted []T) {
 	for _, text := range texts {
 		if wanted = append(wanted, board.Word(T(text))); !slices.Contains(choices, board.Word(T(text))) {
-			f.problems = append(f.problems, board.Problem{Field: name, Message: fmt.Sprintf("%.40q is not a %s; the nearest is %s", text, name, config.Nearest(text, choices))})
+			f.problems = append(f.problems, board.Problem{Field: name, Message: fmt.Sprintf("%.40q is not one of %s; the nearest is %s", text, choices, config.Nearest(text, choices))})
 		}
 	}
 	f.add(len(wanted) > 0, func(t *board.Ticket) bool { return slices.Contains(wanted, field(t)) })

@@ -24,7 +24,7 @@ func orNull[T ~string](s T) *string {
 func (s *Server) survey() scheduler.Situation { return scheduler.Survey(s.Node, s.Store) }
 
 func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
-	wait, said := now.Why(t), t.Said()
+	wait := now.Why(t)
 	out := wire.Ticket{
 		Key: t.Key.String(), Title: t.Title, Status: t.Status, Kind: string(t.Kind), Role: string(t.Role()), Mode: string(t.Mode),
 		Round: int(t.Round), Priority: string(t.Priority), Assignee: orNull(t.Assignee), Holder: orNull(t.Holder), Host: orNull(t.Fence.Host),
@@ -32,7 +32,7 @@ func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
 		ID: t.ID, Version: int(t.Version), Author: string(t.Author), Created: t.Created, Updated: t.Updated,
 		Run: t.Run, Body: t.Body, Accept: t.Accept, Needs: t.Needs, After: board.Names(t.After), Timeout: t.Timeout.String(), Dir: t.Dir,
 		Env: slices.Sorted(maps.Keys(t.Env)), Review: t.Review, Reviewer: string(t.Reviewer), ReviewKey: name(t.ReviewKey),
-		Returns: t.Returns, Findings: t.Findings, Answer: said.Answer, Heartbeat: t.Heartbeat,
+		Returns: t.Returns, Findings: t.Findings, Asks: t.Asks, Answer: t.Answer, Heartbeat: t.Heartbeat,
 		Parent: name(t.Parent), Related: board.Names(t.Related), Runs: t.Runs,
 	}
 	if t.Audit != nil {
@@ -40,9 +40,6 @@ func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
 	}
 	if t.Block != nil {
 		out.BlockedReason = orNull(t.Block.Reason)
-	}
-	if said.Question.Open() {
-		out.Question = &said.Question
 	}
 	addDelivery(&out, t.Delivery)
 	return out

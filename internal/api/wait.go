@@ -23,7 +23,7 @@ type vigil struct {
 	finished map[board.Key]board.Status
 }
 
-// wait answers once each ticket is done or can go no further without a person.
+// wait answers once each ticket is done or has stopped short. One that waits for an answer or an approval has not.
 func (s *Server) wait(ctx context.Context, _ cluster.Grant, in *struct{ Body wire.WaitRequest }) (*reply[wire.Waited], error) {
 	if in.Body.All == (len(in.Body.Keys) > 0) {
 		return nil, invalid("keys", "give either keys or all", "muster wait --all")

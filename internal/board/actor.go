@@ -16,11 +16,11 @@ const Operator Actor = "operator"
 // HostActor is a daemon acting for the fleet.
 func HostActor(name string) Actor { return Actor("host:" + name) }
 
-// PersonActor is a named person.
-func PersonActor(name string) Actor { return Actor("person:" + name) }
+// PersonActor is a named person. Names ignore letter case.
+func PersonActor(name string) Actor { return Actor("person:" + strings.ToLower(name)) }
 
 // AgentActor is an outside agent.
-func AgentActor(name string) Actor { return Actor("agent:" + name) }
+func AgentActor(name string) Actor { return Actor("agent:" + strings.ToLower(name)) }
 
 // RunActor is the command of a running ticket.
 func RunActor(key Key) Actor { return Actor("run:" + key.String()) }
@@ -50,9 +50,9 @@ var assigneePattern = regexp.MustCompile(`^((person|agent):)?[A-Za-z0-9][A-Za-z0
 
 // ParseAssignee reads the name of whoever is to work or review a ticket.
 func ParseAssignee(s string) (Actor, error) {
-	s = strings.TrimPrefix(strings.TrimSpace(s), "@")
+	s = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(s), "@"))
 	if kind, name, found := strings.Cut(s, ":"); found {
-		s = strings.ToLower(kind) + ":" + strings.TrimSpace(name)
+		s = kind + ":" + strings.TrimSpace(name)
 	}
 	if !assigneePattern.MatchString(s) {
 		return "", fmt.Errorf("%.70q is not a name, such as ada, person:ada or agent:bot", s)
@@ -67,7 +67,7 @@ type Right string
 const (
 	Read    Right = "read the board"
 	Work    Right = "change tickets" // which ones, and how, is for the guards to say
-	Decide  Right = "do what takes a person"
+	Decide  Right = "decide for a person"
 	File    Right = "file tickets"
 	Command Right = "set a shell command, its directory or its environment"
 	Operate Right = "operate the fleet"
@@ -77,6 +77,8 @@ const (
 func (a Actor) May(right Right) error {
 	if a == Operator || right == Read || right == Work || right == Decide && a.Person() || right == File && (a.Person() || a.is("agent")) {
 		return nil
+	} else if right == Decide {
+		return forbidden(a, string(right))
 	}
 	return Errorf(Forbidden, "%s may not %s", a, right).Try("ask the operator, who can run this on any worker")
 }

@@ -10,13 +10,6 @@ import (
 
 // File adds a ticket that [Draft.Ticket] returned, and gives it its key.
 func (e *Edit) File(t *Ticket) error {
-	if err := e.by.MayFile(t.Spec); err != nil {
-		return err
-	}
-	return e.file(t)
-}
-
-func (e *Edit) file(t *Ticket) error {
 	if t.Key == 0 {
 		t.Key, t.ID = e.mint()
 	}
@@ -90,7 +83,12 @@ func (e *Edit) Amend(key Key, patch Patch) error {
 		message += "; because: " + reason
 	}
 	e.tell(key, Event{Name: TicketEdited, Message: message})
-	return e.link(was, t, func() error { return e.take(Step{Ticket: t, Reason: reason}) })
+	err := e.link(was, t, func() error { return e.take(Step{Ticket: t, Reason: reason}) })
+	spec.Run = was.Run
+	if review := was.review(e); err == nil && review != nil && review.Status != Done && (!was.sameCommands(spec) || was.Reviewer != spec.Reviewer) {
+		return e.Cancel(review.Key, key.String()+" has another reviewer") // and the workflow files the next
+	}
+	return err
 }
 
 // apply puts the patched ticket through the checks of a new one.

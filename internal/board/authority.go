@@ -12,10 +12,14 @@ func forbidden(by Actor, what string) *Error {
 // guardAuthority says who may make a move. A person may make any.
 func guardAuthority(t trial) *Error {
 	was, to, by := t.was, t.is.Status, t.By
-	switch {
-	case !t.moves() || by.Person():
-	case was.Block != nil && was.Block.Hold && to != Canceled:
-		return forbidden(by, "release a hold")
+	held := func(t *Ticket) bool { return t.Block != nil && (t.Block.Hold || t.Block.By.Person()) }
+	switch is := t.is; {
+	case by.Person():
+	case held(was) && !held(is) && to != Canceled, is.exhausted() && t.moves() && to != Blocked && to != Canceled:
+		return forbidden(by, "go on past a hold, a person's block or the ticket's allowance")
+	case is.Returns < was.Returns+int(is.Round-was.Round) || is.Takeovers < was.Takeovers || is.Faults < was.Faults || is.Attempts < was.Attempts && is.Round == was.Round:
+		return forbidden(by, "give a ticket a fresh allowance")
+	case !t.moves():
 	case to == Done && was.Mode == Human:
 		return forbidden(by, "close a ticket in human mode")
 	case by.fleet():
@@ -25,10 +29,8 @@ func guardAuthority(t trial) *Error {
 		return forbidden(by, "do more than deliver its ticket, block it or ask a question")
 	case to == Canceled && was.Author != by:
 		return forbidden(by, "cancel a ticket that it did not file")
-	case was.Status == InReview && to != Done && t.is.Returns >= MaxReturns:
-		return forbidden(by, "take back yet another delivery")
 	case was.Holder == "" && was.Author != by && (was.Status != Todo || to != InProgress) && to != Done:
-		return forbidden(by, "move a ticket that it neither holds nor filed").Try(was.try("claim KEY"))
+		return forbidden(by, "move a ticket that it neither holds nor filed")
 	}
 	return nil
 }
@@ -45,6 +47,10 @@ func guardSpec(t trial) *Error {
 		return Errorf(ValidationFailed, "a review is always in off mode, with the baseline that it audits")
 	case !slices.Equal(was.Accept, is.Accept) && (was.Status.delivered() || was.Status.Finished() || is.Status.delivered()):
 		return Errorf(BaselineLocked, "its baseline is locked while it is %s", was.Status).Try(was.try("reject KEY --reason TEXT") + ", which starts a new round")
+	case is.Reviewer.Names(is.Assignee) || is.Assignee.Names(is.Reviewer):
+		return Errorf(SelfReview, "%s is its reviewer, and nobody reviews their own work", is.Reviewer).Try(was.try("edit KEY --reviewer NAME"))
+	case is.Audit != nil && is.Assignee != was.Assignee && is.Assignee != "" && is.Audit.byWorker(is.Assignee):
+		return Errorf(SelfReview, "%s did the work on %s, so someone else must review it", is.Assignee, is.Audit.Of)
 	case !appended && !by.Person():
 		return forbidden(by, "remove an item of the baseline")
 	case !appended && t.Reason == "":
@@ -52,6 +58,8 @@ func guardSpec(t trial) *Error {
 	case by.Person():
 	case slices.Index(Modes, is.Mode) < slices.Index(Modes, was.Mode):
 		return forbidden(by, "loosen a mode")
+	case was.Status == InReview && (is.Title != was.Title || is.Body != was.Body):
+		return forbidden(by, "rewrite what is being reviewed")
 	case is.Reviewer != was.Reviewer:
 		return forbidden(by, "choose another reviewer")
 	case by != was.Author && (is.Title != was.Title || is.Body != was.Body || is.Assignee != was.Assignee || is.Priority != was.Priority ||

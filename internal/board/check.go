@@ -74,6 +74,11 @@ func guardBirth(t trial) *Error {
 	if is.Round != 1 || is.Holder != "" || is.Fence.Held() || is.Delivery != nil || is.ReviewKey != 0 || len(is.Children) > 0 {
 		return Errorf(ValidationFailed, "a new ticket starts in round 1, with no claim, report, review or child")
 	}
+	if filedByBoard := t.By.fleet() || is.Fix && t.By.Person(); !filedByBoard {
+		if err := t.By.MayFile(is.Spec); err != nil {
+			return AsError(err)
+		}
+	}
 	if is.Audit != nil {
 		switch of := t.board.Lookup(is.Audit.Of); {
 		case of == nil || of.Audit != nil || of.Status != InReview || of.Round != is.Audit.Round || of.ReviewKey != is.Key:
@@ -125,8 +130,13 @@ func guardEvidenceShape(t trial) *Error {
 }
 
 func guardVocabulary(t trial) *Error {
-	ask := t.is.Said().Question
+	var ask Ask
+	if n := len(t.is.Asks); n > 0 {
+		ask = t.is.Asks[n-1]
+	}
 	switch block := t.is.Block; {
+	case len(t.is.Asks) > maxAsks:
+		return Errorf(TooLarge, "%d of its comments wait for a response, which is the limit", maxAsks).Try("muster inbox")
 	case t.Move && t.is.Status == Awaiting || t.enters(Awaiting):
 		if _, known := Topics[ask.Topic]; !known {
 			return Errorf(ValidationFailed, "it needs a code: E1 scope, E2 acceptance baseline, E3 design, E4 security or data safety, or E5 architecture").
@@ -151,6 +161,8 @@ func guardWhitelist(t trial) *Error {
 			refusal.Hint = was.try("cancel KEY")
 		} else if was.Status == Todo && was.Kind == Task {
 			refusal.Hint = was.try("claim KEY")
+		} else {
+			refusal.Hint = was.try("why KEY")
 		}
 		return refusal
 	case is.Round != want:

@@ -52,9 +52,10 @@ func TestForgedStepsAreRefused(t *testing.T) {
 	}{
 		"a new identity":                   {running, func(t *Ticket) { t.ID = "other" }, ValidationFailed},
 		"a round out of turn":              {running, func(t *Ticket) { t.Round++ }, ValidationFailed},
+		"a worker forgotten":               {work, func(t *Ticket) { t.Workers = nil }, ValidationFailed},
 		"in progress with no holder":       {running, func(t *Ticket) { t.Holder = "" }, ValidationFailed},
 		"a holder left behind":             {running, func(t *Ticket) { t.Status, t.Fence = Todo, t.Fence.Lowered() }, ValidationFailed},
-		"another holder":                   {running, func(t *Ticket) { t.Holder = bot }, ExecutionActive},
+		"another holder":                   {running, func(t *Ticket) { t.Holder, t.Workers = bot, []Actor{bot} }, ExecutionActive},
 		"a claim over a live run":          {running, func(t *Ticket) { t.Fence.Generation++ }, ExecutionActive},
 		"canceled under a live run":        {running, func(t *Ticket) { t.Status, t.Holder = Canceled, "" }, ExecutionActive},
 		"a fence going back":               {running, func(t *Ticket) { t.Fence = ownership.Fence{} }, ValidationFailed},
@@ -152,6 +153,8 @@ func TestWhatAnAgentMayChange(t *testing.T) {
 		w.refuses(Forbidden, bot, amend(key, p))
 	}
 	w.refuses(Forbidden, bot, move(key, Move{To: Canceled}))
+	w.do(ada, move(key, Move{To: Blocked}))
+	w.refuses(Forbidden, bot, move(key, Move{To: InProgress}))
 	w.do(bot, amend(key, Patch{Mode: new("human"), Accept: []string{"three"}}))
 	w.refuses(ValidationFailed, ada, amend(key, Patch{DropAccept: []int{1}}))
 	w.refuses(Forbidden, ada, amend(key, Patch{Run: new("make")}))
@@ -172,13 +175,18 @@ func TestAwaitingAndItsAnswer(t *testing.T) {
 	w.do(judge, comment(Decision))
 	w.finds(key, Unanswered)
 	w.do(ada, comment(Note))
-	if w.is(key, Todo, 1); w.tickets[key].Said().Answer != "text" {
+	if w.is(key, Todo, 1); w.tickets[key].Answer != "text" {
 		t.Error("the answer is not kept for the worker")
 	}
 
 	w.do(bot, comment(ConfirmRequest))
 	w.do(bot, comment(Defect))
 	w.do(bot, comment(Confirm))
+	w.do(bot, claim(key))
+	w.do(bot, move(key, Move{To: Awaiting, Code: "E4", Reason: "Safe?"}))
+	w.do(bot, move(key, Move{To: Todo}))
+	w.finds(key, Unanswered, ConfirmRequested, DefectUnfiled)
+	w.do(ada, comment(Note))
 	w.finds(key, ConfirmRequested, DefectUnfiled)
 	w.do(ada, comment(Confirm))
 	w.do(bot, file(Draft{Related: []string{key.String()}}))

@@ -41,6 +41,7 @@ func (e *Edit) Claim(key Key, steal bool) error {
 func (e *Edit) claim(t *Ticket) {
 	t.Holder, t.Heartbeat, t.NotBefore = e.by, e.now, time.Time{}
 	t.Fence.Generation++
+	t.Workers = with(t.Workers, e.by)
 }
 
 func (e *Edit) steal(key Key, asked bool) error {
@@ -59,7 +60,7 @@ func (e *Edit) Beat(key Key) error {
 	t := *e.Lookup(key)
 	switch {
 	case t.Status != InProgress || t.Kind == Epic:
-		return Errorf(InvalidTransition, "%s takes no heartbeat: nobody is working on it, and it is %s", key, t.Status).Try(t.try("why KEY"))
+		return Errorf(InvalidTransition, "%s takes no heartbeat: it is %s, and only a task in progress needs one", key, t.Status).Try(t.try("why KEY"))
 	case t.Holder != e.by:
 		return Errorf(ExecutionActive, "%s is held by %s", key, t.Holder).Try(t.try("show KEY"))
 	case e.by.Run():
@@ -86,6 +87,8 @@ func guardClaim(t trial) *Error {
 		return Errorf(ValidationFailed, "a task that is worked needs a holder")
 	case is.Holder != "" && !is.Status.holdsClaim(), is.Holder == "" && was.Holder != "" && is.Status.holdsClaim():
 		return Errorf(ValidationFailed, "a claim lasts exactly as long as the attempt")
+	case !subset(was.Workers, is.Workers) || is.Holder != "" && !is.Holder.Run() && !slices.Contains(is.Workers, is.Holder):
+		return Errorf(ValidationFailed, "whoever has held it is never forgotten")
 	case is.Holder != "" && (is.Holder != was.Holder || is.Fence.After(was.Fence) && !takeover):
 		return guardNewClaim(t)
 	case was.Holder == "" || was.Holder == by:
@@ -135,9 +138,7 @@ func (t *Ticket) MayClaim(by Actor, board Tickets) *Error {
 
 // workers lists who may not review the ticket's present delivery.
 func (t *Ticket) workers() []Actor {
-	workers := slices.DeleteFunc([]Actor{t.Holder, t.Assignee, t.Delivery.By}, func(a Actor) bool { return a == "" || a.fleet() })
-	slices.Sort(workers)
-	return slices.Compact(workers)
+	return slices.DeleteFunc(with(t.Workers, t.Holder, t.Assignee, t.Delivery.By), func(a Actor) bool { return a == "" || a.fleet() })
 }
 
 func guardFence(t trial) *Error {

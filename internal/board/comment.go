@@ -11,6 +11,7 @@ import (
 // Limits on what is said about one ticket.
 const (
 	maxComment  = 32 << 10 // bytes in a comment or a reason
+	maxAsks     = 20       // that wait for a response
 	maxComments = 1000     // after which only people may add more
 )
 
@@ -39,48 +40,51 @@ var Topics = map[Topic]string{"E1": "scope", "E2": "acceptance baseline", "E3": 
 
 // Ask is a comment that waits for a response.
 type Ask struct {
-	Topic Topic     `json:"topic,omitempty"`
-	Text  string    `json:"text,omitempty"`
-	By    Actor     `json:"by"`
-	At    time.Time `json:"at"`
+	Kind  CommentKind `json:"kind"`
+	Topic Topic       `json:"topic,omitempty" doc:"Set on a question that put the ticket in awaiting."`
+	Text  string      `json:"text,omitempty"`
+	By    Actor       `json:"by"`
+	At    time.Time   `json:"at"`
 }
-
-// Open reports whether there is such a comment.
-func (a Ask) Open() bool { return a.By != "" }
 
 // Talk is what a ticket keeps of its comments. They are in its history.
 type Talk struct {
 	Comments int    `json:"comments,omitempty"`
-	Question Ask    `json:"question,omitzero"`
-	Confirm  Ask    `json:"confirm,omitzero"`
-	Defect   Ask    `json:"defect,omitzero"`
+	Asks     []Ask  `json:"asks,omitempty"`   // oldest first
 	Answer   string `json:"answer,omitempty"` // the latest, for the work that resumes
 }
 
-// Said returns the ticket's talk, which may be empty.
-func (t *Ticket) Said() Talk {
-	if t.Talk == nil {
-		return Talk{}
-	}
-	return *t.Talk
-}
-
 // Unsettled reports whether one of the ticket's comments waits for a response, as it can after the ticket has finished.
-func (t *Ticket) Unsettled() bool {
-	return t.Talk != nil && (t.Talk.Question.Open() || t.Talk.Confirm.Open() || t.Talk.Defect.Open())
+func (t *Ticket) Unsettled() bool { return len(t.Asks) > 0 }
+
+// awaited returns the question that a ticket in awaiting has asked.
+func (t *Ticket) awaited() Ask {
+	for _, ask := range slices.Backward(t.Asks) {
+		if ask.Topic != "" {
+			return ask
+		}
+	}
+	return Ask{}
 }
 
-func (t *Ticket) talk(change func(*Talk)) {
-	t.Talk = new(t.Said())
-	change(t.Talk)
+func (t *Ticket) ask(a Ask) {
+	a.Text = shorten(a.Text, 1000)
+	t.Asks = append(slices.Clone(t.Asks), a)
+}
+
+// settle drops the oldest ask that a response fits, and returns it. One response settles one ask.
+func (t *Ticket) settle(fits func(Ask) bool) Ask {
+	i := slices.IndexFunc(t.Asks, fits)
+	if i < 0 {
+		return Ask{}
+	}
+	ask := t.Asks[i]
+	t.Asks = slices.Delete(slices.Clone(t.Asks), i, i+1)
+	return ask
 }
 
 // defectFiled settles a noted defect, since a ticket has been related to this one.
-func (t *Ticket) defectFiled() {
-	if t.Talk != nil {
-		t.talk(func(talk *Talk) { talk.Defect = Ask{} })
-	}
-}
+func (t *Ticket) defectFiled() { t.settle(func(a Ask) bool { return a.Kind == Defect }) }
 
 // asking reports whether the ticket is awaiting, or will be once its run has ended.
 func (t *Ticket) asking() bool { return t.Status == Awaiting || t.Stop != nil && t.Stop.To == Awaiting }
@@ -99,42 +103,33 @@ func (e *Edit) Comment(key Key, kind CommentKind, text string) error {
 	}
 	if len(p) > 0 {
 		return Invalid(p).Try("muster comment --help")
-	} else if was.Said().Comments >= maxComments && !e.by.Person() {
+	} else if was.Comments >= maxComments && !e.by.Person() {
 		return Errorf(TooLarge, "%s has %d comments, which is the limit for agents", key, maxComments).Try("file a ticket of its own")
 	}
-	answers := e.by.Person() && (was.asking() || was.Said().Question.Open() && kind != Question && (was.Said().Question.By != e.by || kind == Decision))
-	event := Event{Name: TicketCommented, Comment: kind, Message: text}
-	if answers {
-		event.Name = TicketAnswered
-	}
-	e.tell(key, event)
+	resumes, event := e.by.Person() && was.asking(), Event{Name: TicketCommented, Comment: kind, Message: text}
 	err := e.change(key, func(t *Ticket) {
-		t.talk(func(talk *Talk) { talk.hear(kind, Ask{Text: shorten(text, 1000), By: e.by, At: e.now}, was.asking()) })
-		if answers {
-			t.talk(func(talk *Talk) { talk.Question, talk.Answer = Ask{}, text })
+		if t.Comments++; resumes || e.hear(t, kind, text).Kind == Question {
+			event.Name, t.Answer = TicketAnswered, text
 		}
-		if answers && t.Stop != nil && was.asking() {
+		if resumes && t.Stop != nil {
 			t.Stop = &Stop{Move{To: Todo}, e.by, e.now}
 		}
 	})
-	if err == nil && answers && was.Status == Awaiting {
+	if e.tell(key, event); err == nil && resumes && was.Status == Awaiting {
 		return e.move(key, Todo, "", nil)
 	}
 	return err
 }
 
-// hear opens or settles what a comment asks for. A wait counts from its first comment.
-func (talk *Talk) hear(kind CommentKind, ask Ask, awaiting bool) {
-	talk.Comments++
-	if open := map[CommentKind]*Ask{Question: &talk.Question, ConfirmRequest: &talk.Confirm, Defect: &talk.Defect}[kind]; open != nil {
-		if !open.Open() && (kind != Question || !awaiting) {
-			*open = ask
-		}
-	} else if ask.By.Person() && (kind == Decision || kind == Confirm || kind == Change) {
-		if talk.Confirm = (Ask{}); kind == Decision {
-			talk.Defect = Ask{}
-		}
+// hear opens what a comment asks for, or settles what it responds to and returns that.
+func (e *Edit) hear(t *Ticket, kind CommentKind, text string) Ask {
+	if kind == Question || kind == ConfirmRequest || kind == Defect {
+		t.ask(Ask{Kind: kind, Text: text, By: e.by, At: e.now})
+		return Ask{}
 	}
+	return t.settle(func(a Ask) bool {
+		return e.by.Person() && (kind == Decision || a.Kind == ConfirmRequest && (kind == Confirm || kind == Change) || a.Kind == Question && a.By != e.by && kind != Confirm)
+	})
 }
 
 // Answer is a person's decision on a ticket that has asked for one. It releases a blocked ticket too.
@@ -149,8 +144,6 @@ func (e *Edit) Answer(key Key, text string) error {
 	if err := e.Comment(key, Decision, text); err != nil || was.Status != Blocked {
 		return err
 	}
-	if err := e.change(key, func(t *Ticket) { t.talk(func(talk *Talk) { talk.Answer = strings.TrimSpace(text) }) }); err != nil {
-		return err
-	}
-	return e.Retry(key)
+	e.tell(key, Move{To: Todo}.event(Blocked, e.by))
+	return e.move(key, Todo, "", func(t *Ticket) { t.Asks, t.Answer = was.Asks, strings.TrimSpace(text) }) // it answered the block
 }

@@ -2,6 +2,7 @@ package board
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -70,17 +71,15 @@ func Concerns(t *Ticket, board Tickets) (concerns []Concern) {
 	if t.Status == InProgress && !t.Heartbeat.IsZero() {
 		add(Concern{NoHeartbeat, t.Heartbeat, string(t.Holder) + " holds it, but has gone quiet", t.try("move KEY todo"), false})
 	}
-	if !t.Unsettled() {
-		return concerns
-	}
-	if ask := t.Talk.Question; ask.Open() && t.Status != Awaiting {
-		add(t.question())
-	}
-	if ask := t.Talk.Confirm; ask.Open() {
-		add(Concern{ConfirmRequested, ask.At, ask.quote("asks for confirmation"), t.try("comment KEY TEXT --kind confirm"), true})
-	}
-	if ask := t.Talk.Defect; ask.Open() {
-		add(Concern{DefectUnfiled, ask.At, ask.quote("noted a defect"), t.try("add TITLE --related KEY"), true})
+	for _, kind := range []CommentKind{Question, ConfirmRequest, Defect} {
+		asks := slices.DeleteFunc(slices.Clone(t.Asks), func(a Ask) bool { return a.Kind != kind || t.Status == Awaiting && kind == Question })
+		if len(asks) > 0 {
+			c := t.concern(asks[0])
+			if len(asks) > 1 {
+				c.Message += fmt.Sprintf(" (and %d more)", len(asks)-1)
+			}
+			add(c)
+		}
 	}
 	return concerns
 }
@@ -92,10 +91,14 @@ func (a Ask) quote(verb string) string {
 	return fmt.Sprintf("%s %s: %s", a.By, verb, shorten(strings.Join(strings.Fields(a.Text), " "), 300))
 }
 
-func (t *Ticket) question() Concern {
-	ask, verb := t.Said().Question, "asks"
-	if ask.Topic != "" {
-		verb = fmt.Sprintf("asks about %s (%s)", Topics[ask.Topic], ask.Topic)
+func (t *Ticket) concern(a Ask) Concern {
+	switch {
+	case a.Kind == ConfirmRequest:
+		return Concern{ConfirmRequested, a.At, a.quote("asks for confirmation"), t.try("comment KEY TEXT --kind confirm"), true}
+	case a.Kind == Defect:
+		return Concern{DefectUnfiled, a.At, a.quote("noted a defect"), t.try("add TITLE --related KEY"), true}
+	case a.Topic != "":
+		return Concern{Unanswered, a.At, a.quote(fmt.Sprintf("asks about %s (%s)", Topics[a.Topic], a.Topic)), t.try("answer KEY TEXT"), true}
 	}
-	return Concern{Unanswered, ask.At, ask.quote(verb), t.try("answer KEY TEXT"), true}
+	return Concern{Unanswered, a.At, a.quote("asks"), t.try("answer KEY TEXT"), true}
 }

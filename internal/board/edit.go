@@ -2,6 +2,7 @@ package board
 
 import (
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -96,7 +97,17 @@ func (e *Edit) move(key Key, to Status, reason string, change func(*Ticket)) err
 	was, t := e.Lookup(key), e.next(key)
 	t.Status, t.Since, t.Round, t.Block = to, e.now, roundAfter(t.Round, t.Status, to), nil
 	if t.Round != was.Round {
-		t.Delivery, t.Attempts = nil, 0
+		if t.Delivery, t.Attempts = nil, 0; !e.by.Person() {
+			t.Returns++
+		}
+	}
+	if t.Reopened = nil; was.Status == Done && was.Delivery != nil {
+		t.Reopened = was.Delivery.Rollup
+	} else if !to.delivered() {
+		t.Reopened = was.Reopened
+	}
+	if was.Status.Finished() {
+		t.IdempotencyKey = "" // it is no longer the ticket that was asked for
 	}
 	if e.by.Person() && (to == Todo || was.Status == Blocked) {
 		t.Spent = Spent{}
@@ -106,8 +117,11 @@ func (e *Edit) move(key Key, to Status, reason string, change func(*Ticket)) err
 	} else if to == InProgress && t.Holder != "" && !t.Holder.Run() {
 		t.Heartbeat = e.now
 	}
-	if t.Talk != nil && (was.Status == Awaiting || to.Finished()) {
-		t.talk(func(talk *Talk) { talk.Question = Ask{} })
+	if was.Status == Awaiting && e.by.Person() { // a question that its asker walks away from still stands
+		t.settle(func(a Ask) bool { return a == was.awaited() })
+	}
+	if to == Canceled {
+		t.Asks = slices.DeleteFunc(slices.Clone(t.Asks), func(a Ask) bool { return a.Kind != Defect })
 	}
 	if change != nil {
 		change(t)

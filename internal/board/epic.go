@@ -77,6 +77,8 @@ func (t *Ticket) stall(n tally, board Tickets) (finding Finding, message, hint s
 		return DanglingChild, "one of its children cannot be read, or is still being imported", "muster status"
 	case n.done == 0:
 		return NoChildDone, "all of its children were canceled", t.try("cancel KEY")
+	case t.Reopened != nil && slices.Equal(t.Reopened, t.rollup(board)):
+		return EmptyEpic, "it was reopened, and none of its children has changed", t.try("add TITLE --parent KEY") + ", or " + deliver
 	case !slices.ContainsFunc(t.Children, hasReport):
 		return NoEvidence, "none of its children has a report to roll up", deliver
 	case t.Mode == Off && len(t.Accept) > 0:
@@ -112,7 +114,7 @@ func (e *Edit) fileFix(epic *Ticket, findings, pointer string) error {
 	spec.Title, spec.Body, spec.Accept = shorten(fmt.Sprintf("Fix round %d of %s: %s", epic.Round, epic.Key, epic.Title), maxTitle), findings, mustFix(nil, findings, pointer)
 	spec.Mode, spec.Review, spec.Reviewer, spec.Parent, spec.Assignee = epic.Mode, epic.Review, epic.Reviewer, epic.Key, epic.Assignee
 	fix := &Ticket{Kind: Task, Status: Todo, Spec: spec, Fix: true}
-	err := e.file(fix)
+	err := e.File(fix)
 	e.tell(epic.Key, Event{Name: TicketEdited, Message: "filed " + fix.Key.String() + " to fix it"})
 	return err
 }

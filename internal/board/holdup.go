@@ -30,7 +30,7 @@ func (t *Ticket) holdup(board Tickets) Concern {
 	case t.Status == Blocked:
 		return t.blockage()
 	case t.Status == Awaiting:
-		return t.question()
+		return t.concern(t.awaited())
 	case t.Audit != nil && board.Status(t.Audit.Of) == "":
 		return needsPerson(OriginalUnseen, "it audits "+t.Audit.Of.String()+", which cannot be read", "muster status")
 	}
@@ -64,7 +64,7 @@ func (t *Ticket) blockage() Concern {
 	case b.Reason != ForDecision:
 		return needsPerson(Held, message, t.try("logs KEY")+", then "+t.try("retry KEY"))
 	case t.Audit != nil:
-		return needsPerson(ReviewExhausted, message, t.try("retry KEY")+", or give the verdict with "+t.try("approve KEY")+" or reject")
+		return needsPerson(ReviewExhausted, message, t.try("retry KEY")+", or "+t.try("approve KEY")+" or reject, or muster edit "+t.Audit.Of.String()+" --review CMD")
 	}
 	return needsPerson(Held, message, t.try("show KEY")+", then "+t.try("answer KEY TEXT")+" or cancel")
 }
@@ -93,6 +93,9 @@ func (t *Ticket) deliveryHoldup(board Tickets) Concern {
 		if c := review.holdup(board); c.Message != "" {
 			message += ": " + c.Message
 		}
+		if t.Mode == Off {
+			return wait(message, t.try("approve KEY")+", since its mode is off")
+		}
 		return wait(message, review.try("why KEY"))
 	case refusal != nil && refusal.Code == RollupStale:
 		return needsPerson(StaleRollup, refusal.Message, refusal.Hint)
@@ -117,17 +120,17 @@ func (t *Ticket) dependencyHoldup(board Tickets) Concern {
 		return Concern{}
 	}
 	subject := "it"
-	if of != t.Key {
-		subject = "its ancestor " + of.String()
+	if of != t {
+		subject = "its ancestor " + of.Key.String()
 	}
 	// A dependency that needs a person matters more than one that only needs time.
-	for _, key := range board.Lookup(of).After {
+	for _, key := range of.After {
 		switch after := fmt.Sprintf("%s comes after %s, which ", subject, key); board.Status(key) {
 		case "":
 			return wait(after+"cannot be read", "muster show "+key.String())
 		case Canceled:
-			c := wait(after+"was canceled, so a person must decide whether it can start", fmt.Sprintf("muster edit %s --drop-after %s, or %s", of, key, t.try("cancel KEY")))
-			if of == t.Key { // an epic is one concern, not one for each child
+			c := wait(after+"was canceled, so a person must decide whether it can start", fmt.Sprintf("muster edit %s --drop-after %s, or %s", of.Key, key, t.try("cancel KEY")))
+			if of == t { // an epic is one concern, not one for each child
 				c.Finding, c.Person = DependencyDropped, true
 			}
 			return c
@@ -145,7 +148,7 @@ func (t *Ticket) epicHoldup(board Tickets) Concern {
 		return wait(fmt.Sprintf("it waits for %d of its %d children", n.open, len(t.Children)), t.try("ls --parent KEY"))
 	}
 	c := needsPerson(t.stall(n, board))
-	c.Person = c.Finding != EmptyEpic && c.Finding != DanglingChild // as it is for a moment, while it is filed
+	c.Person = c.Finding != DanglingChild // as it is for a moment, during an import
 	return c
 }
 
@@ -161,7 +164,7 @@ func (t *Ticket) claimHoldup(board Tickets) Concern {
 		c.Since = t.Created
 		return c
 	case t.Audit != nil:
-		return Concern{ReviewAging, t.Created, "it waits for " + string(t.Assignee) + " to claim it", claim, !t.Assignee.is("agent")}
+		return Concern{ReviewAging, t.Created, "it waits for " + string(t.Assignee) + " to claim it", claim + " as " + string(t.Assignee) + ", or with --steal", !t.Assignee.is("agent")}
 	case t.Assignee != "":
 		return wait("it waits for "+string(t.Assignee)+" to claim it", claim)
 	case t.Fix:

@@ -37,7 +37,7 @@ func (e *Edit) Reject(key Key, reason string) error {
 	}
 	e.tell(key, Event{Name: TicketRejected, Comment: Change, Message: reason})
 	first, _, _ := strings.Cut(reason, "\n")
-	return e.rework(t, reason, fmt.Sprintf("Address what %s found in round %d: %s", e.by, t.Round, shorten(strings.TrimSpace(first), 200)), false)
+	return e.rework(t, reason, fmt.Sprintf("Address what %s found in round %d: %s", e.by, t.Round, shorten(strings.TrimSpace(first), 200)))
 }
 
 // judge claims a review if need be, and delivers a verdict on it.
@@ -46,7 +46,8 @@ func (e *Edit) judge(key Key, line, findings string, support func(*Delivery)) er
 	if err != nil {
 		return err
 	}
-	switch t := e.Lookup(key); {
+	t := e.Lookup(key)
+	switch {
 	case t.Fence.Held() && t.Holder == e.by:
 		return e.Move(key, Move{To: InReview, Report: &Report{Conclusion: line + "\n" + m.Reason}})
 	case t.Fence.Held():
@@ -55,7 +56,7 @@ func (e *Edit) judge(key Key, line, findings string, support func(*Delivery)) er
 		err = e.Retry(key)
 	}
 	if err == nil && e.Status(key) == Todo {
-		err = e.Claim(key, false)
+		err = e.Claim(key, t.Status == Blocked) // its reviewer has had its turn
 	}
 	if err != nil {
 		return err

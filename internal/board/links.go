@@ -1,12 +1,13 @@
 package board
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 )
 
-// Limits on the tree. A fix child is filed even past the first.
+// Limits on the tree. A fix child is filed even past them.
 const (
 	MaxChildren = 1000
 	maxDepth    = 10
@@ -23,15 +24,15 @@ func (t *Ticket) lineage(board Tickets) iter.Seq[*Ticket] {
 
 // Unmet returns a dependency that is not done, or 0, and whose it is: the ticket's
 // own, or an ancestor's. It picks the last, which is the likeliest to finish last.
-func (t *Ticket) Unmet(board Tickets) (unmet, of Key) {
+func (t *Ticket) Unmet(board Tickets) (unmet Key, of *Ticket) {
 	for holder := range t.lineage(board) {
 		for _, key := range slices.Backward(holder.After) {
 			if board.Status(key) != Done {
-				return key, holder.Key
+				return key, holder
 			}
 		}
 	}
-	return 0, 0
+	return 0, nil
 }
 
 // Dependencies yields all that the ticket comes after, its ancestors' included.
@@ -64,8 +65,8 @@ func (t *Ticket) openChildren(board Tickets) []Key {
 // guardLinks keeps both ends of a parent's link true, so that no parent can close over a child.
 func guardLinks(t trial) *Error {
 	was, is := t.was, t.is
-	if is.Audit != nil && (is.Parent != 0 || len(is.Children) > 0) {
-		return Errorf(ValidationFailed, "the review %s can be neither a parent nor a child", is.Key)
+	if is.Audit != nil && (is.Parent != 0 || len(is.Children) > 0 || len(is.After) > 0) {
+		return Errorf(ValidationFailed, "the review %s can have no parent, child or dependency", is.Key)
 	}
 	if !subset(was.Children, is.Children) {
 		for _, key := range without(was.Children, is.Children...) {
@@ -84,7 +85,7 @@ func guardLinks(t trial) *Error {
 	for ancestor := range parent.lineage(t.board) {
 		if depth++; ancestor.Key == is.Key {
 			return Errorf(ValidationFailed, "it would be its own ancestor")
-		} else if depth > maxDepth {
+		} else if depth > maxDepth && !is.Fix {
 			return Errorf(ValidationFailed, "a ticket has at most %d ancestors", maxDepth).Try("choose a parent higher up")
 		}
 	}
@@ -152,13 +153,13 @@ func (e *Edit) Unlink(was, is *Ticket) error {
 
 // with, without and subset work on sorted sets, and change none.
 
-func with(set []Key, keys ...Key) []Key {
+func with[T cmp.Ordered](set []T, keys ...T) []T {
 	set = slices.Concat(set, keys)
 	slices.Sort(set)
 	return slices.Compact(set)
 }
 
-func without(set []Key, sorted ...Key) (rest []Key) {
+func without[T cmp.Ordered](set []T, sorted ...T) (rest []T) {
 	for _, key := range set {
 		if _, found := slices.BinarySearch(sorted, key); !found {
 			rest = append(rest, key)
@@ -167,7 +168,7 @@ func without(set []Key, sorted ...Key) (rest []Key) {
 	return rest
 }
 
-func subset(part, whole []Key) bool {
+func subset[T cmp.Ordered](part, whole []T) bool {
 	return len(part) <= len(whole) && slices.Equal(part, whole[:len(part)]) || len(without(part, whole...)) == 0
 }
 

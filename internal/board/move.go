@@ -99,12 +99,9 @@ func (e *Edit) perform(key Key, m Move) error {
 		case claims:
 			e.claim(t)
 		case m.To == Awaiting:
-			t.talk(func(talk *Talk) { talk.Question = Ask{Topic(strings.ToUpper(m.Code)), m.Reason, e.by, e.now} })
+			t.ask(Ask{Question, Topic(strings.ToUpper(m.Code)), m.Reason, e.by, e.now})
 		case m.To == Blocked:
-			t.Block = &Block{Reason: BlockedReason(m.Code), Note: m.Reason}
-		}
-		if !e.by.Person() && was.Status == InReview && m.To != Done {
-			t.Returns++
+			t.Block = &Block{Reason: BlockedReason(m.Code), Note: m.Reason, By: e.by}
 		}
 		if t.Round != was.Round {
 			t.Findings = m.Reason
@@ -160,6 +157,11 @@ func (e *Edit) deliver(key Key, to Status, d *Delivery) error {
 	if err := e.move(key, to, "", func(t *Ticket) {
 		if t.Delivery = d; t.Holder == "" && t.Kind == Task && to == InReview { // as when it was blocked before anyone had it
 			e.claim(t)
+		}
+		for _, child := range d.Rollup {
+			if child := e.Lookup(child.Key); child != nil {
+				t.Workers = with(t.Workers, child.Workers...)
+			}
 		}
 	}); err != nil {
 		return err

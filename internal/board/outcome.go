@@ -38,10 +38,23 @@ func (e *Edit) Advance(key Key) (Action, error) {
 // Rehearse returns why the workflow's next action for a ticket would be refused, or nil.
 func Rehearse(t *Ticket, board Tickets) error {
 	const unusedKey = 1<<40 - 1
-	e := NewEdit(board, func() (Key, string) { return unusedKey, "" }, HostActor(""), t.Updated.Add(rollupDelay))
+	e := NewEdit(frozen{board, map[Key]*Ticket{}}, func() (Key, string) { return unusedKey, "" }, HostActor(""), t.Updated.Add(rollupDelay))
 	e.Changed[t.Key] = t
 	_, err := e.Advance(t.Key)
 	return err
+}
+
+// frozen gives one answer for each key, however a live board changes under it.
+type frozen struct {
+	Tickets
+	seen map[Key]*Ticket
+}
+
+func (f frozen) Lookup(key Key) *Ticket {
+	if _, seen := f.seen[key]; !seen {
+		f.seen[key] = f.Tickets.Lookup(key)
+	}
+	return f.seen[key]
 }
 
 func (e *Edit) close(key Key, do Deed, message string) error {
@@ -68,10 +81,10 @@ func (e *Edit) applyVerdict(t, review *Ticket, a Action) (err error) {
 	case Approve:
 		err = e.close(t.Key, a.Do, fmt.Sprintf("accepted: %s approves round %d", review.Key, t.Round))
 	case RejectTask, RejectEpic:
-		err = e.rework(t, v.Findings, fmt.Sprintf("Address the findings of %s on round %d", review.Key, t.Round), true)
+		err = e.rework(t, v.Findings, fmt.Sprintf("Address the findings of %s on round %d", review.Key, t.Round))
 	case SendBack:
 		e.tell(t.Key, Event{Name: TicketRefused, Comment: Change, Code: string(a.Do), Message: a.Reason})
-		err = e.giveBack(t, a.Reason, t.acceptable(e).Code != RollupStale, nil)
+		err = e.giveBack(t, a.Reason, nil)
 	default:
 	}
 	if err != nil || !open {
@@ -81,23 +94,20 @@ func (e *Edit) applyVerdict(t, review *Ticket, a Action) (err error) {
 }
 
 // rework starts a new round for a rejected ticket, with the must-fix items in its baseline.
-func (e *Edit) rework(t *Ticket, findings, pointer string, counts bool) error {
+func (e *Edit) rework(t *Ticket, findings, pointer string) error {
 	if t.Kind == Epic {
 		if err := e.fileFix(t, findings, pointer); err != nil {
 			return err
 		}
 	}
-	return e.giveBack(t, findings, counts, mustFix(t.Accept, findings, pointer))
+	return e.giveBack(t, findings, mustFix(t.Accept, findings, pointer))
 }
 
 // giveBack returns a delivery for another round, or holds it if it has come back too often.
-func (e *Edit) giveBack(was *Ticket, findings string, counts bool, baseline []string) error {
-	key, returns := was.Key, was.Returns
-	if counts {
-		returns++
-	}
-	record := func(t *Ticket) { t.Findings, t.Returns = findings, returns }
-	held := counts && returns >= MaxReturns
+func (e *Edit) giveBack(was *Ticket, findings string, baseline []string) error {
+	key, returns := was.Key, was.Returns+1
+	record := func(t *Ticket) { t.Findings = findings }
+	held := !e.by.Person() && returns >= MaxReturns
 	var err error
 	if first, _, _ := strings.Cut(findings, "\n"); held {
 		err = e.hold(key, ForDecision, fmt.Sprintf("it has come back %d times, so a person must decide whether it goes on; the last: %s", returns, shorten(cmp.Or(first, "no findings"), 200)), record)
@@ -119,7 +129,7 @@ func (e *Edit) reopenReview(review *Ticket) error {
 	v := review.Verdict()
 	e.tell(review.Key, Event{Name: TicketRefused, Comment: Change, Code: string(v.Flaw), Message: v.Why})
 	e.tell(review.Audit.Of, Event{Name: TicketReviewing, Code: string(v.Flaw), Message: fmt.Sprintf("the verdict of %s cannot be used: %s", review.Key, v.Why)})
-	return e.giveBack(review, v.Why, true, nil)
+	return e.giveBack(review, v.Why, nil)
 }
 
 // reviewBrief is the checklist that every review carries.
@@ -152,5 +162,5 @@ func (e *Edit) dispatch(t *Ticket) error {
 	if err := e.change(t.Key, func(t *Ticket) { t.ReviewKey = review.Key }); err != nil {
 		return err
 	}
-	return e.file(review)
+	return e.File(review)
 }

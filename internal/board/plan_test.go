@@ -46,7 +46,7 @@ func TestEveryVerdictInEveryMode(t *testing.T) {
 
 func TestUnusableVerdictsGoBackTwiceAndAreThenHeld(t *testing.T) {
 	w := newWorld(t)
-	key, review := w.inReview(Draft{Mode: "auto", Accept: works})
+	key, review := w.inReview(Draft{Reviewer: "judge", Accept: works})
 	unsupported := w.report(review, ApproveLine)
 	unsupported.Evidence = []Anchor{{Kind: commit, SHA: "abc1234"}}
 	for i, c := range []struct {
@@ -157,6 +157,39 @@ func TestNobodyReviewsTheirOwnWork(t *testing.T) {
 	w.passDoes(Dispatch)
 	w.refuses(SelfReview, ada, func(e *Edit) error { return e.Approve(key+1, "") })
 	w.refuses(Forbidden, judge, func(e *Edit) error { return e.Approve(key+1, "") })
+
+	w.do(bob, func(e *Edit) error { return e.Reject(key, "again") })
+	w.work(key, bot, w.report(key, "a touch-up"))
+	w.pass()
+	w.refuses(SelfReview, ada, claim(w.tickets[key].ReviewKey)) // for her part in round 1
+
+	epic := w.add(Draft{Epic: true, Mode: "auto"})
+	child := w.add(Draft{Parent: epic.String()})
+	w.work(child, bot, w.report(child, "done"))
+	w.pass()
+	w.refuses(SelfReview, bot, claim(w.tickets[epic].ReviewKey))
+}
+
+func TestAnotherReviewerGetsAnotherReview(t *testing.T) {
+	w := newWorld(t)
+	key, review := w.inReview(Draft{Reviewer: "judge"})
+	w.work(review, judge, w.report(review, ApproveLine))
+	w.do(ada, amend(key, Patch{Reviewer: new("bob")}))
+	w.passDoes(Dispatch)
+	w.do(bob, claim(review+1))
+}
+
+func TestAnAgentCannotGetRoundAHoldOnItsOwnTicket(t *testing.T) {
+	w := newWorld(t)
+	w.do(bot, file(Draft{Reviewer: "judge"}))
+	for range MaxReturns {
+		w.work(1, bot, w.report(1, "done"))
+		w.pass()
+		w.do(judge, func(e *Edit) error { return e.Reject(w.tickets[1].ReviewKey, "no") })
+		w.pass()
+	}
+	w.do(bot, move(1, Move{To: Canceled}))
+	w.refuses(Forbidden, bot, move(1, Move{To: Todo, Reason: "again"}))
 }
 
 func TestTheThirdRejectionHolds(t *testing.T) {
@@ -232,6 +265,17 @@ func TestAnEpicThatCannotRollUpSaysWhy(t *testing.T) {
 	w.do(ada, deliver(epic, w.report(epic, "I looked")))
 	w.passDoes(AutoAccept)
 	w.refuses(ValidationFailed, ada, file(Draft{Parent: epic.String()}))
+}
+
+func TestAReopenedEpicWaitsForItsChildrenToChange(t *testing.T) {
+	w := newWorld(t)
+	epic := ready(w, Epic, Off, Done)
+	w.do(ada, move(epic, Move{To: Todo, Reason: "more to do"}))
+	w.passDoes(StartEpic)
+	child := w.add(Draft{Parent: epic.String()})
+	w.work(child, bot, w.report(child, "done"))
+	w.pass()
+	w.finds(epic, NoEvidence) // it would roll up, but for its own baseline
 }
 
 func TestThePlanIsInTheOrderOfThePass(t *testing.T) {

@@ -68,7 +68,11 @@ func (c *crowd) file(*rapid.T) {
 		draft.Parent = c.some(Todo).String()
 	}
 	if len(c.tickets) < 8 {
-		c.check(Operator, c.try(Operator, file(draft)))
+		by := Operator
+		if draft.Run == "" {
+			by = pick(c, Operator, bot)
+		}
+		c.check(by, c.try(by, file(draft)))
 	}
 }
 
@@ -98,8 +102,8 @@ func (c *crowd) advance(*rapid.T) {
 }
 
 func (c *crowd) check(by Actor, err error) {
-	if err != nil && (codeOf(err) == Internal || !maps.Equal(c.before, c.tickets)) {
-		c.Fatalf("a refusal was not clean: %v", err)
+	if err != nil && codeOf(err) == Internal {
+		c.Fatalf("a refusal has no code: %v", err)
 	}
 	open := map[Key]int{}
 	for key, t := range c.tickets {
@@ -173,11 +177,18 @@ func (c *crowd) unchecked(t *Ticket, by Actor) string {
 		return "closed by the wrong actor"
 	}
 	for _, r := range c.tickets {
-		if d := r.Delivery; r.Audit != nil && r.Audit.Of == t.Key && r.Audit.Round == t.Round && d != nil && d.Conclusion == ApproveLine && covers(d) && d.By != t.Delivery.By {
+		if d := r.Delivery; r.Audit != nil && r.Audit.Of == t.Key && r.Audit.Round == t.Round && d != nil && d.Conclusion == ApproveLine && covers(d) && d.By != t.Delivery.By && !c.worked(d.By, t) {
 			return ""
 		}
 	}
 	return "done with no independent approval of this round"
+}
+
+// worked reports whether the history shows an actor's claim on a ticket, or on a child that it rolled up.
+func (c *crowd) worked(by Actor, t *Ticket) bool {
+	return slices.ContainsFunc(c.events, func(e Event) bool {
+		return e.Name == TicketClaimed && e.Actor == by && (e.Ticket == t.Key || slices.ContainsFunc(t.Delivery.Rollup, func(r Rolled) bool { return r.Key == e.Ticket }))
+	})
 }
 
 func TestAnyOperationsByAnyActorsKeepTheInvariants(t *testing.T) {

@@ -189,6 +189,8 @@ func (a Anchor) String() string {
 	return strings.Join(slices.DeleteFunc(append(parts, a.Note), func(s string) bool { return s == "" }), " ")
 }
 
+func (a Anchor) passed() bool { return a.Kind == command && a.ExitCode != nil && *a.ExitCode == 0 }
+
 var shaPattern = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 func (a Anchor) lacks() string {

@@ -137,10 +137,6 @@ func (e *Edit) conclude(t *Ticket, by Actor, move func() error) error {
 	if refusal == nil {
 		return nil
 	}
-	if AsError(refusal).Code == ChildrenOpen { // it runs again once they have finished
-		e.tell(t.Key, Event{Name: TicketReleased, Host: t.Fence.Host, Message: refusal.Error()})
-		return e.move(t.Key, Todo, "", nil)
-	}
 	return e.failed(t.Key, t.Fence.Host, refusal.Error(), 0)
 }
 

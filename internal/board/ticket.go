@@ -94,16 +94,17 @@ type Ticket struct {
 	Created time.Time `json:"created"`
 	Author  Actor     `json:"author"`
 	Spec
-	Children []Key  `json:"children,omitempty"` // sorted
-	Audit    *Audit `json:"audit,omitempty"`    // set on a review
-	Fix      bool   `json:"fix,omitempty"`      // it was filed for its epic's rejection
+	Children []Key    `json:"children,omitempty"` // sorted
+	Audit    *Audit   `json:"audit,omitempty"`    // set on a review
+	Fix      bool     `json:"fix,omitempty"`      // it was filed for its epic's rejection
+	Reopened []Rolled `json:"reopened,omitempty"` // an epic's children as they stood when it last closed
 
 	Status  Status    `json:"status"`
 	Since   time.Time `json:"since"` // when it entered that status
 	Updated time.Time `json:"updated"`
 	Version Version   `json:"version"`
 	Block   *Block    `json:"block,omitempty"`
-	Talk    *Talk     `json:"talk,omitempty"`
+	Talk
 
 	Round     Round     `json:"round"`
 	Delivery  *Delivery `json:"delivery,omitempty"`   // set exactly while it is in review or done
@@ -111,6 +112,7 @@ type Ticket struct {
 	Findings  string    `json:"findings,omitempty"`   // why it last came back
 
 	Holder    Actor           `json:"holder,omitempty"`
+	Workers   []Actor         `json:"workers,omitempty"`  // the people and agents who have ever held it, or for an epic its children; sorted
 	Heartbeat time.Time       `json:"heartbeat,omitzero"` // of a holder that is not a run
 	Fence     ownership.Fence `json:"fence,omitzero"`
 	Stop      *Stop           `json:"stop,omitempty"`
@@ -125,6 +127,7 @@ type Version uint32
 type Block struct {
 	Reason BlockedReason `json:"reason,omitempty"`
 	Note   string        `json:"note,omitempty"`
+	By     Actor         `json:"by,omitempty"`
 	Hold   bool          `json:"hold,omitempty"` // the fleet stopped a cycle, and only a person releases it
 }
 
@@ -146,6 +149,10 @@ type Spent struct {
 	Faults    int       `json:"faults,omitempty"` // of the hosts that have tried it
 	Returns   int       `json:"returns,omitempty"`
 	NotBefore time.Time `json:"not_before,omitzero"`
+}
+
+func (s Spent) exhausted() bool {
+	return s.Attempts >= MaxAttempts || s.Takeovers >= MaxTakeovers || s.Faults >= MaxFaults || s.Returns >= MaxReturns
 }
 
 // Role is what a ticket is for.

@@ -68,8 +68,8 @@ func (t *Ticket) Verdict() Verdict {
 	case !v.Approves:
 	case len(items) > 0:
 		v.Flaw, v.Why = VerdictIncomplete, "it approves, but does not find the baseline met in item "+all(items)
-	case len(t.Accept) > 0 && !d.Inferred && !d.has(command):
-		v.Flaw, v.Why = VerdictUnsupported, "it approves, but shows no command that the reviewer ran"
+	case len(t.Accept) > 0 && !d.Inferred && !slices.ContainsFunc(d.Evidence, Anchor.passed):
+		v.Flaw, v.Why = VerdictUnsupported, "it approves, but shows no command that the reviewer ran with exit status 0"
 	}
 	return v
 }

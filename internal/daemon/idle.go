@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -29,7 +30,10 @@ func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
 		changed := d.store.Changed()
 		busyGCPercent := debug.SetGCPercent(idleGCPercent)
 		debug.FreeOSMemory()
-		busyProcs := runtime.GOMAXPROCS(1) // handing heartbeats between threads is most of an idle host's work
+		chosen := os.Getenv("GOMAXPROCS") != ""
+		if !chosen {
+			runtime.GOMAXPROCS(1) // handing heartbeats between threads is most of an idle host's work
+		}
 		d.store.Pin(func(storeFile string) {
 			d.council.Pin(func(ledgerFile string) { proctree.ShedPages(storeFile, ledgerFile) })
 		})
@@ -37,8 +41,9 @@ func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-changed:
-			debug.SetGCPercent(busyGCPercent)
-			runtime.GOMAXPROCS(busyProcs)
+		}
+		if debug.SetGCPercent(busyGCPercent); !chosen {
+			runtime.SetDefaultGOMAXPROCS()
 		}
 	}
 }

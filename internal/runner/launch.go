@@ -49,7 +49,7 @@ func (r *Runner) environment(t *board.Ticket) []string {
 	if t.Audit != nil {
 		env = append(env, "MUSTER_REVIEW_OF="+t.Audit.Of.String(), fmt.Sprint("MUSTER_REVIEW_ROUND=", t.Audit.Round))
 	}
-	for name, value := range map[string]string{"MUSTER_FINDINGS=": t.Findings, "MUSTER_ANSWER=": t.Said().Answer} {
+	for name, value := range map[string]string{"MUSTER_FINDINGS=": t.Findings, "MUSTER_ANSWER=": t.Answer} {
 		if value != "" {
 			env = append(env, name+value)
 		}

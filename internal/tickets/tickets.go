@@ -72,10 +72,8 @@ func (s *Service) Do(ctx context.Context, by Caller, key board.Key, rule Rule) (
 			if t = e.Lookup(key); by.Version != 0 && by.Version != was.Version {
 				return board.Errorf(board.VersionConflict, "%s is at version %d, not %d", key, was.Version, by.Version).Try("muster show " + key.String())
 			}
-			if was.Status.Finished() && !t.Status.Finished() && t.IdempotencyKey != "" {
-				if filed, _ := filedAs(c, t.IdempotencyKey); filed == key {
-					ledger.Delete(c, ledger.FilingKey(t.IdempotencyKey)) // it is no longer the ticket that was asked for
-				}
+			if t.IdempotencyKey != was.IdempotencyKey {
+				ledger.Delete(c, ledger.FilingKey(was.IdempotencyKey))
 			}
 			if t.Parent != was.Parent || !slices.Equal(t.After, was.After) || was.Status.Finished() && !t.Status.Finished() {
 				return s.checkCycles(c, e.Changed, key, key)

@@ -112,7 +112,7 @@ func (s *session) call(ctx context.Context, name string, op *huma.Operation, giv
 		in = arguments{}
 	}
 	key, _ := board.ParseKey(in.text("key"))
-	fenced := name == "heartbeat" || name == "deliver" || name == "move"
+	fenced := op.Method != http.MethodGet && key != 0 && name != "claim" && name != "comment" // which anyone may
 	if generation, held := s.claims.Load(key); held && fenced && in["generation"] == nil {
 		in["generation"], _ = json.Marshal(generation) // so that another session's claim, under the same name, shuts this one out
 	}
@@ -124,8 +124,8 @@ func (s *session) call(ctx context.Context, name string, op *huma.Operation, giv
 	path, body := in.request(op)
 	answer, err := s.api.Raw(ctx, op.Method, path, body)
 	var t wire.Ticket
-	if err == nil && op.Method != http.MethodGet && (fenced || name == "claim") && json.Unmarshal(answer, &t) == nil {
-		if s.claims.Delete(key); t.Status == board.InProgress && t.Holder != nil && *t.Holder == string(s.actor) {
+	if err == nil && (fenced || name == "claim") && json.Unmarshal(answer, &t) == nil {
+		if s.claims.Delete(key); t.Holder != nil && *t.Holder == string(s.actor) {
 			s.claims.Store(key, t.Generation)
 		}
 	}

@@ -41,15 +41,15 @@ type Ticket struct {
 	Dir     string    `json:"dir,omitempty"`
 	Env     []string  `json:"env,omitempty" doc:"The names of its variables. Their values are never shown."`
 
-	Review      string     `json:"review,omitempty" doc:"The reviewer's command."`
-	Reviewer    string     `json:"reviewer,omitempty"`
-	ReviewKey   string     `json:"review_key,omitempty" doc:"Its latest review."`
-	ReviewRound int        `json:"review_round,omitempty" doc:"On a review: the round that it audits."`
-	Returns     int        `json:"returns,omitempty" doc:"How often it has been sent back. The third time holds it."`
-	Findings    string     `json:"findings,omitempty" doc:"Why it last came back."`
-	Question    *board.Ask `json:"question,omitempty" doc:"One that has no answer yet."`
-	Answer      string     `json:"answer,omitempty" doc:"A person's latest answer."`
-	Heartbeat   time.Time  `json:"heartbeat,omitzero"`
+	Review      string      `json:"review,omitempty" doc:"The reviewer's command."`
+	Reviewer    string      `json:"reviewer,omitempty"`
+	ReviewKey   string      `json:"review_key,omitempty" doc:"Its latest review."`
+	ReviewRound int         `json:"review_round,omitempty" doc:"On a review: the round that it audits."`
+	Returns     int         `json:"returns,omitempty" doc:"How often it has been sent back. The third time holds it."`
+	Findings    string      `json:"findings,omitempty" doc:"Why it last came back."`
+	Asks        []board.Ask `json:"asks,omitempty" doc:"Comments that wait for a response."`
+	Answer      string      `json:"answer,omitempty" doc:"A person's latest answer."`
+	Heartbeat   time.Time   `json:"heartbeat,omitzero"`
 
 	Parent   string   `json:"parent,omitempty"`
 	Related  []string `json:"related,omitempty"`

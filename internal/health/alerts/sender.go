@@ -18,8 +18,9 @@ import (
 const (
 	// maxBatch is how many alerts go in one message. Messages are a second apart, as Slack asks.
 	maxBatch = 200
-	// firstRetry outlasts sendLimit, so that no host sends what another is still sending.
-	firstRetry = 15 * time.Second
+	// turn outlasts a send and the commits around it, so that no host sends what another is still sending.
+	turn       = time.Minute
+	firstRetry = 5 * time.Second
 	lastRetry  = time.Hour
 )
 
@@ -60,7 +61,7 @@ func (s *Sender) sendDue(ctx context.Context) error {
 	})
 	batch, err := s.update(ctx, batch[:min(len(batch), maxBatch)], func(a *ledger.Alert) bool {
 		taken := due(*a)
-		a.NextTry, a.Tries = now.Add(min(firstRetry<<min(a.Tries, 10), lastRetry)), a.Tries+1
+		a.NextTry, a.Tries = now.Add(turn), a.Tries+1
 		return taken
 	})
 	if err != nil || len(batch) == 0 {
@@ -68,11 +69,12 @@ func (s *Sender) sendDue(ctx context.Context) error {
 	}
 	// A stop waits for this much, or the alerts would be sent twice.
 	ctx = context.WithoutCancel(ctx)
-	if err := send(ctx, s.Settings, compose(batch, s.Node.Fleet())); err != nil {
-		return err
-	}
-	_, err = s.update(ctx, batch, func(a *ledger.Alert) bool { a.Sent = true; return true })
-	return err
+	failure := send(ctx, s.Settings, compose(batch, s.Node.Fleet()))
+	_, err = s.update(ctx, batch, func(a *ledger.Alert) bool {
+		a.Sent, a.NextTry = failure == nil, time.Now().Add(min(firstRetry<<min(a.Tries-1, 10), lastRetry))
+		return true
+	})
+	return cmp.Or(failure, err)
 }
 
 // update changes those of some alerts that still stand at the same tier, and returns the ones that it changed.

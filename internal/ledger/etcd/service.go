@@ -58,7 +58,7 @@ func (s *Server) Serve(members, clients net.Listener, a Access) {
 			}),
 		},
 		clients: v3rpc.Server(s.etcd, nil, nil, grpc.Creds(credentials.NewTLS(a.TLS)),
-			grpc.ChainUnaryInterceptor(a.unary), grpc.ChainStreamInterceptor(a.stream)),
+			grpc.ChainUnaryInterceptor(a.unary, s.onceCaughtUp), grpc.ChainStreamInterceptor(a.stream)),
 	}
 	v.done.Go(func() { _ = v.raft.Serve(tls.NewListener(members, a.TLS)) })
 	v.done.Go(func() { _ = v.clients.Serve(clients) })
@@ -101,6 +101,15 @@ func (a Access) check(ctx context.Context, method string) error {
 func (a Access) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
 	if err := a.check(ctx, info.FullMethod); err != nil {
 		return nil, err
+	}
+	return next(ctx, request)
+}
+
+// onceCaughtUp refuses calls until the member has committed something since it started. A
+// sole voter would otherwise answer a read before it has replayed the end of its own log.
+func (s *Server) onceCaughtUp(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	if s.Seat() == ownership.NoSeat {
+		return nil, status.Error(codes.Unavailable, "this member is still catching up")
 	}
 	return next(ctx, request)
 }

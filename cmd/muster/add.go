@@ -49,11 +49,12 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 			t, fresh, err := c.Add(ctx, d)
 			return answer(a, t, err, func() {
 				a.out.line(t.Key)
-				if !fresh {
+				switch {
+				case !fresh:
 					a.note("That idempotency key had filed it already, so nothing was added.")
-				} else if t.Mode == string(board.Off) && t.Review+t.Reviewer != "" {
+				case t.Mode == string(board.Off) && t.Review+t.Reviewer != "":
 					a.note("Its mode is off, so its reviewer will not be asked.")
-				} else if a.notes.terminal && t.Waiting != nil && *t.Waiting != scheduler.AboutToStart {
+				case a.notes.terminal && t.Waiting != nil && *t.Waiting != scheduler.AboutToStart:
 					a.note("It waits: " + *t.Waiting)
 				}
 			})

@@ -157,14 +157,13 @@ func guardWhitelist(t trial) *Error {
 		return Errorf(InvalidTransition, "it is there already")
 	case t.moves() && !was.allows(is.Status):
 		refusal := Errorf(InvalidTransition, "from there it can go to %s", list(slices.DeleteFunc(slices.Clone(Statuses), func(s Status) bool { return !was.allows(s) })))
-		if is.Status == Canceled && !was.Status.Finished() {
-			refusal.Hint = was.try("cancel KEY")
-		} else if was.Status == Todo && was.Kind == Task {
-			refusal.Hint = was.try("claim KEY")
-		} else {
-			refusal.Hint = was.try("why KEY")
+		switch {
+		case is.Status == Canceled && !was.Status.Finished():
+			return refusal.Try(was.try("cancel KEY"))
+		case was.Status == Todo && was.Kind == Task:
+			return refusal.Try(was.try("claim KEY"))
 		}
-		return refusal
+		return refusal.Try(was.try("why KEY"))
 	case is.Round != want:
 		return Errorf(ValidationFailed, "the round must be %d", want)
 	case is.Delivery != nil && (!is.Status.delivered() || is.Delivery.Round != is.Round):

@@ -132,7 +132,7 @@ func (l *link) try(ctx context.Context, limit time.Duration, call func(context.C
 	defer cancel()
 	if l.local != nil {
 		defer context.AfterFunc(l.local.term(), cancel)()
-		if l.local.etcd.Lead() == 0 {
+		if l.local.etcd.Lead() == 0 || l.local.Seat() == ownership.NoSeat { // see onceCaughtUp
 			return errors.New("its voters have no leader")
 		}
 	}

@@ -23,10 +23,12 @@ const (
 		`{"title": "Train the ranking model", "run": "./train.sh", "needs": ["gpu"]}` + "\n"
 )
 
-func (f *fleet) fill(ctx context.Context, finished, open int) error {
-	_, err := f.http[0].Import(ctx, strings.NewReader(strings.Repeat(finishedRow, finished)))
-	if err == nil {
-		err = f.drain(ctx)
+// fill runs some tickets to their end, so many at a time, and then files some that stay open.
+func (f *fleet) fill(ctx context.Context, finished, atOnce, open int) (err error) {
+	for ; finished > 0 && err == nil; finished -= atOnce {
+		if _, err = f.http[0].Import(ctx, strings.NewReader(strings.Repeat(finishedRow, atOnce))); err == nil {
+			err = f.drain(ctx)
+		}
 	}
 	if err == nil {
 		_, err = f.http[0].Import(ctx, strings.NewReader(strings.Repeat(openRows, open/2)))
@@ -35,7 +37,7 @@ func (f *fleet) fill(ctx context.Context, finished, open int) error {
 }
 
 func commands(ctx context.Context, f *fleet) error {
-	if err := f.fill(ctx, 10, 10); err != nil {
+	if err := f.fill(ctx, 10, 10, 10); err != nil {
 		return err
 	}
 	return f.interfaces(ctx, "10 open and 10 finished")
@@ -44,13 +46,21 @@ func commands(ctx context.Context, f *fleet) error {
 // largeBoard really runs the tickets that it needs finished, which takes minutes.
 func largeBoard(ctx context.Context, f *fleet) error {
 	const size = "10,000 open and 100,000 finished"
-	if err := f.fill(ctx, 100_000, 10_000); err != nil {
+	if err := f.fill(ctx, 100_000, 10_000, 10_000); err != nil {
 		return err
 	}
 	if err := f.idle(ctx, "An idle host, "+size); err != nil {
 		return err
 	}
 	return f.interfaces(ctx, size)
+}
+
+// burst is largeBoard with all of the finished tickets open at once, which leaves the heap in more pieces.
+func burst(ctx context.Context, f *fleet) error {
+	if err := f.fill(ctx, 100_000, 100_000, 10_000); err != nil {
+		return err
+	}
+	return f.idle(ctx, "The same, where those 100,000 were all open at once")
 }
 
 func importing(ctx context.Context, f *fleet) error {

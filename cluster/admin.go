@@ -104,6 +104,11 @@ func (n *Node) Pause(ctx context.Context, by board.Actor, paused bool) error {
 	return n.editFleet(ctx, event, func(f *ledger.Fleet) { f.Paused = paused })
 }
 
+// SetCaps changes those of the caps on spending that are given.
+func (n *Node) SetCaps(ctx context.Context, by board.Actor, caps board.Caps) error {
+	return n.editFleet(ctx, board.Event{Name: board.CapsSet, Actor: by, Message: "the caps on spending have changed"}, func(f *ledger.Fleet) { f.Caps = caps.Over(f.Caps) })
+}
+
 // RevokeTokens ends every API token made so far, but for those of runs.
 func (n *Node) RevokeTokens(ctx context.Context, by board.Actor) error {
 	event := board.Event{Name: board.TokensRevoked, Actor: by, Message: "every earlier API token is void"}

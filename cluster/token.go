@@ -22,6 +22,9 @@ type Grant struct {
 	Ticket board.Key       `json:"ticket,omitempty"`
 	Fence  ownership.Fence `json:"fence,omitzero"`
 
+	// Driver marks the token of the process that drives a project's run, which its agent never has.
+	Driver bool `json:"driver,omitempty"`
+
 	Issuer   string `json:"issuer"`
 	Serial   int    `json:"serial,omitempty"`
 	ReadOnly bool   `json:"-"` // a monitor made it

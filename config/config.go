@@ -14,6 +14,7 @@ import (
 // Settings is everything that can be said about one host.
 type Settings struct {
 	DataDir string
+	File    string // the host's, if one was named
 
 	Name  string // "" leaves it to the stored identity, or else the machine's name
 	Class string // "" leaves it to the stored identity, or else the invitation
@@ -30,6 +31,11 @@ type Settings struct {
 	Labels  []string
 	Voter   bool
 	PassEnv []string
+
+	Unconfined                            bool
+	Hide                                  []string
+	CheckpointEvery, IdleLimit, KeepTrees time.Duration
+	TreeSpace, FreeSpace                  int64 // bytes
 
 	Grace          time.Duration
 	RestoreHold    time.Duration
@@ -102,6 +108,20 @@ var All = []Setting{
 		set: one(func(s *Settings) *bool { return &s.Voter }, boolean)},
 	{Key: "pass_env", list: true, Help: "a variable of the daemon's that runs also get",
 		set: many(func(s *Settings) *[]string { return &s.PassEnv }, variable)},
+	{Key: "unconfined", Default: "false", toggle: true, Help: "run agents and gates with no sandbox, as a host that has none must",
+		set: one(func(s *Settings) *bool { return &s.Unconfined }, boolean)},
+	{Key: "hide", list: true, Help: "a path that agents may not read, besides Muster's own and git's credentials",
+		set: many(func(s *Settings) *[]string { return &s.Hide }, matching(`^~?/`, "must start with / or ~/"))},
+	{Key: "checkpoint_every", Default: "10s", Help: "how often an agent's uncommitted work and conversation go to another host",
+		set: one(func(s *Settings) *time.Duration { return &s.CheckpointEvery }, duration(100*time.Millisecond, time.Hour))},
+	{Key: "idle_limit", Default: "20m", Help: "how long an agent may go with no output and no edit",
+		set: one(func(s *Settings) *time.Duration { return &s.IdleLimit }, duration(time.Second, 24*time.Hour))},
+	{Key: "keep_trees", Default: "24h", Help: "how long the checkout of an interrupted run stays, before it is salvaged and removed",
+		set: one(func(s *Settings) *time.Duration { return &s.KeepTrees }, duration(0, 365*24*time.Hour))},
+	{Key: "tree_space", Default: "20GiB", Help: "how much room those checkouts may take",
+		set: one(func(s *Settings) *int64 { return &s.TreeSpace }, size)},
+	{Key: "free_space", Default: "1GiB", Help: "with less free than this, they are removed early, and no project's run starts",
+		set: one(func(s *Settings) *int64 { return &s.FreeSpace }, size)},
 	{Key: "grace", Default: "6s", Help: "how long this host has to answer a challenge before its work is taken over",
 		set: one(func(s *Settings) *time.Duration { return &s.Grace }, duration(2*time.Second, time.Hour))},
 	{Key: "restore_hold", Default: "30s", Help: "how long a host back from the dead takes no work; doubles with each flap in an hour",

@@ -69,7 +69,7 @@ func Load(dataDir string, flags *pflag.FlagSet) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Settings{DataDir: dataDir, remember: maps.Clone(earlier.values)}
+	s := &Settings{DataDir: dataDir, File: named[0], remember: maps.Clone(earlier.values)}
 	maps.Copy(s.remember, given.values)
 	var wrong []string
 	for _, setting := range All {
@@ -119,7 +119,7 @@ func fromFlags(flags *pflag.FlagSet) (layer, error) {
 }
 
 // otherVariables are the MUSTER_ variables that are not settings.
-var otherVariables = []string{"data_dir", "token", "url", "join", "ticket", "host", "generation", "round", "run", "review_of", "review_round", "findings", "answer"}
+var otherVariables = []string{"data_dir", "token", "url", "join", "ticket", "host", "generation", "round", "run", "review_of", "review_round", "findings", "answer", "project", "phase", "commit"}
 
 // fromEnvironment refuses a variable that is nearly a setting. It lets others
 // pass, since scripts have their own names that start with MUSTER_.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize"
 )
 
 const maxSlots = 1024
@@ -182,6 +183,14 @@ func limits(s string) (Limits, error) {
 		return Limits{}, errors.New("is not two times, the shorter first, such as 90m,24h or in minutes 90,1440")
 	}
 	return Limits{times[0], times[1]}, nil
+}
+
+func size(s string) (int64, error) {
+	n, err := humanize.ParseBytes(s)
+	if err != nil || n > 1<<60 {
+		return 0, errors.New("is not a size, such as 500MiB or 20GB")
+	}
+	return int64(n), nil
 }
 
 func webURL(s string) (string, error) {

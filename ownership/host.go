@@ -68,6 +68,7 @@ const (
 type Offer struct {
 	Slots   int           `json:"slots,omitempty"`
 	Labels  []string      `json:"labels,omitempty"`
+	Agents  []string      `json:"agents,omitempty"` // labels too, for the kinds of agent that work on it
 	CanVote bool          `json:"can_vote,omitempty"`
 	Grace   time.Duration `json:"grace,omitempty"` // how long it has to answer a challenge
 }
@@ -129,7 +130,7 @@ func (h *Host) Withdrawn() string {
 // Lacks returns the first of labels that the host does not have, or "".
 func (h *Host) Lacks(labels []string) string {
 	for _, label := range labels {
-		if !slices.Contains(h.Labels, label) {
+		if !slices.Contains(h.Labels, label) && !slices.Contains(h.Agents, label) {
 			return label
 		}
 	}

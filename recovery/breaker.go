@@ -28,17 +28,23 @@ type Breaker struct {
 }
 
 // Observe takes the result of one launch.
-func (b *Breaker) Observe(r board.Result, now time.Time) {
+func (b *Breaker) Observe(r board.Ending, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if r.Shared {
+		return
+	}
 	switch r.Outcome {
 	case board.Succeeded, board.Failed:
 		b.futile, b.lasting = 0, 0
 	case board.Faulted:
 		// The count stays up after a trip, so one more fault trips it again.
-		if b.futile++; b.futile >= breakerLaunches && !now.Before(b.until) {
+		if b.futile++; (b.futile >= breakerLaunches || r.Sidelines) && !now.Before(b.until) {
 			b.lasting = min(max(2*b.lasting, b.Cooldown), maxCooldown)
 			b.until, b.cause = now.Add(b.lasting), fmt.Sprintf("%d launches in a row made no progress; %s", b.futile, r.Detail)
+			if r.Sidelines {
+				b.cause = r.Detail
+			}
 		}
 	case board.Stopped, board.Lost:
 	}

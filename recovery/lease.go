@@ -46,6 +46,7 @@ type Lease struct {
 	Node     *cluster.Node
 	Store    *store.Store
 	Work     Work // nil on a host that runs nothing
+	Agents   []string
 	Log      *slog.Logger
 	// Fault returns why this host should take no work, or "".
 	Fault func() string

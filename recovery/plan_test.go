@@ -109,7 +109,7 @@ func TestBreaker(t *testing.T) {
 	b, now := Breaker{Cooldown: time.Minute}, noon
 	observe := func(outcomes ...board.Outcome) bool {
 		for _, outcome := range outcomes {
-			b.Observe(board.Result{Outcome: outcome}, now)
+			b.Observe(board.Ending{Result: board.Result{Outcome: outcome}}, now)
 		}
 		return b.Open(now) != ""
 	}

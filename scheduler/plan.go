@@ -5,6 +5,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,6 +56,7 @@ type cursor struct {
 // Plan returns what this host should start now.
 func Plan(v View, now time.Time) Decision {
 	d := Decision{Offered: map[board.Key]Offer{}}
+	d.planLandings(v, now)
 	free := maps.Clone(v.Free)
 	var cursors []*cursor
 	for _, lane := range v.Queue.lanes {
@@ -104,6 +106,36 @@ func (d *Decision) deal(v View, c cursor, free map[string]int, now time.Time) st
 	}
 	d.Offered[key] = Offer{owner, offer.Since}
 	return owner
+}
+
+// planLandings starts the oldest landing of each project that has none under way.
+// A landing takes no slot, and belongs to the host that ranks first for its project.
+func (d *Decision) planLandings(v View, now time.Time) {
+	first, busy := map[string]*board.Ticket{}, map[string]bool{}
+	for _, t := range v.Queue.landing {
+		switch {
+		case t == nil:
+		case t.Fence.Held():
+			busy[t.Project] = true
+		case t.NotBefore.After(now):
+			d.againBy(t.NotBefore)
+		case v.Rosters.Pool(t.Needs).Len() > 0 && (first[t.Project] == nil || before(t, first[t.Project])):
+			first[t.Project] = t
+		}
+	}
+	for name, t := range first {
+		if busy[name] {
+			continue
+		}
+		// A host that has failed to land it is no longer first.
+		key, since := fmt.Sprint(name, "/", t.Landing.Failures), cmp.Or(v.Offered[t.Key].Since, now)
+		pool := v.Rosters.Pool(t.Needs)
+		if turn, may := pool.Turn(key, v.Self); may && now.Sub(since) >= turn {
+			d.Starts = append(d.Starts, Start{t.Key, "it is this host's turn to land for " + name})
+		} else if d.Offered[t.Key] = (Offer{pool.Owner(key), since}); may {
+			d.againBy(since.Add(turn))
+		}
+	}
 }
 
 func (d *Decision) againBy(t time.Time) {

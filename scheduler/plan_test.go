@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/ownership"
 )
 
@@ -28,6 +29,9 @@ func (s shelf) OpenTicket(key board.Key) *board.Ticket {
 }
 
 func (s shelf) Lookup(key board.Key) *board.Ticket { return s[key] }
+
+func (shelf) Project(string) *project.Project { return nil }
+func (shelf) Purse(time.Time) board.Purse     { return board.Purse{} }
 
 func (s shelf) Status(key board.Key) board.Status { return s[key].Status }
 

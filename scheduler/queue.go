@@ -14,16 +14,19 @@ import (
 // Queue indexes the tickets that wait for a host, so that a plan costs what it
 // starts and not what is on the board.
 type Queue struct {
-	lanes  map[string]*btree.BTreeG[*board.Ticket] // ready, by the labels that they need
-	later  *btree.BTreeG[*board.Ticket]            // backing off
-	behind map[board.Key]map[board.Key]struct{}    // waiting, by the ticket whose change could free them
-	queued map[board.Key]*board.Ticket             // in a lane or in later
+	lanes   map[string]*btree.BTreeG[*board.Ticket] // ready, by the labels that they need
+	later   *btree.BTreeG[*board.Ticket]            // backing off
+	behind  map[board.Key]map[board.Key]struct{}    // waiting, by the ticket whose change could free them
+	landing map[board.Key]*board.Ticket             // accepted, whether or not a host has them
+	recast  time.Time                               // when a parked account comes back, or zero
+	queued  map[board.Key]*board.Ticket             // in a lane or in later
 }
 
 // NewQueue returns an empty queue.
 func NewQueue() *Queue {
 	return &Queue{
 		lanes: map[string]*btree.BTreeG[*board.Ticket]{}, behind: map[board.Key]map[board.Key]struct{}{}, queued: map[board.Key]*board.Ticket{},
+		landing: map[board.Key]*board.Ticket{},
 		later: btree.NewG(32, func(a, b *board.Ticket) bool {
 			return cmp.Or(a.NotBefore.Compare(b.NotBefore), cmp.Compare(a.Key, b.Key)) < 0
 		}),
@@ -48,6 +51,7 @@ type Tickets interface {
 	board.Tickets
 	// OpenTicket returns nil for a ticket that is finished or unknown.
 	OpenTicket(board.Key) *board.Ticket
+	Purse(now time.Time) board.Purse
 }
 
 // Refresh files a ticket afresh, along with those behind it.
@@ -71,7 +75,10 @@ func (q *Queue) wait(key, behind board.Key) {
 }
 
 func (q *Queue) add(t *board.Ticket, tickets Tickets) {
-	if t == nil || t.Status != board.Todo || !t.Automatic() {
+	if t != nil && t.Landing != nil {
+		q.landing[t.Key] = q.cast(t, tickets)
+		return
+	} else if t == nil || t.Status != board.Todo || !t.Automatic() {
 		return
 	}
 	if unmet, of := t.Unmet(tickets); unmet != 0 {
@@ -83,12 +90,30 @@ func (q *Queue) add(t *board.Ticket, tickets Tickets) {
 		q.wait(t.Key, child)
 		return
 	}
+	if t = q.cast(t, tickets); t == nil {
+		return
+	}
 	q.queued[t.Key] = t
 	if t.NotBefore.IsZero() {
 		q.enter(t)
 	} else {
 		q.later.ReplaceOrInsert(t)
 	}
+}
+
+// cast returns a ticket as it is to be placed, needing its agent too, or nil if no agent can take it now.
+func (q *Queue) cast(t *board.Ticket, tickets Tickets) *board.Ticket {
+	if t.Project == "" {
+		return t
+	}
+	cast, placed := t.Cast(tickets, tickets.Purse(time.Now())), *t
+	if !cast.Until.IsZero() && (q.recast.IsZero() || cast.Until.Before(q.recast)) {
+		q.recast = cast.Until
+	}
+	if placed.Needs = cast.Needs; cast.Wait.Message != "" {
+		return nil
+	}
+	return &placed
 }
 
 func (q *Queue) enter(t *board.Ticket) {
@@ -101,6 +126,7 @@ func (q *Queue) enter(t *board.Ticket) {
 
 // Remove takes a ticket out, until its next Refresh.
 func (q *Queue) Remove(key board.Key) {
+	delete(q.landing, key)
 	t := q.queued[key]
 	if t == nil {
 		return

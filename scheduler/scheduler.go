@@ -42,6 +42,7 @@ type Scheduler struct {
 	finished chan board.Key
 
 	queue    *Queue
+	edition  int // of the terms that the queue was built under
 	offered  map[board.Key]Offer
 	claiming map[board.Key]bool
 	claims   sync.WaitGroup
@@ -79,6 +80,9 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer alarm.Stop()
 	for {
 		fleetChanged := s.Node.Changed()
+		if s.Store.Edition() != s.edition || !s.queue.recast.IsZero() && !time.Now().Before(s.queue.recast) {
+			s.rebuild()
+		}
 		for key := range changes.Take() {
 			s.queue.Refresh(key, s.Store)
 		}
@@ -100,7 +104,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 }
 
 func (s *Scheduler) rebuild() {
-	s.queue = NewQueue()
+	s.queue, s.edition = NewQueue(), s.Store.Edition()
 	for t := range s.Store.OpenTickets(0) {
 		s.queue.add(t, s.Store)
 	}
@@ -116,9 +120,10 @@ func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
 	v := View{Self: s.Node.Name, Rosters: s.Node.View().Rosters, Queue: s.queue, Offered: s.offered}
 	unanswered := 0
 	for key := range s.claiming {
-		s.queue.Remove(key)
-		if t := s.Store.OpenTicket(key); t != nil && t.Status == board.Todo {
-			unanswered++
+		if t := s.Store.OpenTicket(key); t == nil || t.Landing == nil {
+			if s.queue.Remove(key); t != nil && t.Status == board.Todo {
+				unanswered++
+			}
 		}
 	}
 	v.Free = s.Store.FreeSlots() // read last: a claim that lands meanwhile counts twice, never not at all
@@ -127,11 +132,14 @@ func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
 	d := Plan(v, now)
 	s.offered = d.Offered
 	for _, start := range d.Starts {
+		if s.claiming[start.Ticket] {
+			continue
+		}
 		s.claiming[start.Ticket] = true
 		s.claims.Go(func() { s.claim(ctx, start, p.boot) })
 	}
 	wait := sweep
-	for _, at := range []time.Time{ready, d.Again} {
+	for _, at := range []time.Time{ready, d.Again, s.queue.recast} {
 		if !at.IsZero() {
 			wait = min(wait, at.Sub(now))
 		}

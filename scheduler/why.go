@@ -41,7 +41,7 @@ func (s Situation) Rank(d ownership.Demand) (string, []ownership.Candidate) {
 // Why explains a ticket. It returns the zero Wait for one that is being worked, or is finished.
 func (s Situation) Why(t *board.Ticket) Wait {
 	key := t.Key.String()
-	if t.Fence.Held() {
+	if t.Fence.Held() && t.Landing == nil {
 		return s.whyRunning(t)
 	} else if c := board.Holdup(t, s.Tickets); c.Message != "" {
 		return Wait{c.Message, c.Hint}
@@ -61,7 +61,11 @@ func (s Situation) Why(t *board.Ticket) Wait {
 	case s.Refusal != nil:
 		return Wait{"this host cannot write to the ledger: " + s.Refusal.Error(), "muster status"}
 	}
-	return s.whyUnplaced(t)
+	cast, placed := t.Cast(s.Tickets, s.Tickets.Purse(s.Now)), *t
+	if placed.Needs = cast.Needs; cast.Wait.Message != "" {
+		return Wait{cast.Wait.Message, cast.Wait.Hint}
+	}
+	return s.whyUnplaced(&placed)
 }
 
 func (s Situation) whyRunning(t *board.Ticket) Wait {
@@ -90,7 +94,9 @@ func (s Situation) whyUnplaced(t *board.Ticket) Wait {
 		return Wait{"no host that can take it has a free slot", "muster hosts"}
 	}
 	able := s.Rosters.Raw.Filter(func(name string) bool { return s.Rosters.Host(name).Lacks(t.Needs) == "" })
-	if able.Len() == 0 && len(t.Needs) > 0 {
+	if i := slices.IndexFunc(t.Needs, func(label string) bool { return strings.HasPrefix(label, "agent:") }); able.Len() == 0 && i >= 0 {
+		return Wait{"no worker offers " + strings.Join(t.Needs, " and "), "install git and the agent on a worker and restart it; its log says what it lacks"}
+	} else if able.Len() == 0 && len(t.Needs) > 0 {
 		return Wait{"no worker has the label " + strings.Join(t.Needs, " and "), "muster up --label " + strings.Join(t.Needs, " --label ")}
 	}
 	var reasons []string

@@ -45,11 +45,7 @@ func (g Agenda) Refresh(key board.Key, tickets Tickets, now time.Time) {
 	if g.plan(key, t, tickets, now); t == nil {
 		return
 	}
-	others := []board.Key{t.Parent, t.ReviewKey}
-	if t.Audit != nil {
-		others = append(others, t.Audit.Of)
-	}
-	for _, other := range others {
+	for _, other := range []board.Key{t.Parent, t.ReviewKey, t.Subject()} {
 		if other != 0 {
 			g.plan(other, tickets.OpenTicket(other), tickets, now)
 		}

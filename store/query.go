@@ -163,7 +163,12 @@ func (s *Store) FreeSlots() map[string]int {
 	defer s.mu.RUnlock()
 	free := make(map[string]int, len(s.hosts))
 	for _, h := range s.hosts {
-		free[h.Name] = max(0, h.Slots-len(s.running[h.Name]))
+		free[h.Name] = h.Slots
+		for _, t := range s.running[h.Name] {
+			if t.Landing == nil && free[h.Name] > 0 { // which takes no slot
+				free[h.Name]--
+			}
+		}
 	}
 	return free
 }

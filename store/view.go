@@ -27,7 +27,8 @@ type view struct {
 	staged      map[board.Key]*board.Ticket // hidden by an import
 	invitations map[string]ledger.Invitation
 	alerts      map[string]ledger.Alert
-	quarantine  map[string]error
+	terms
+	quarantine map[string]error
 }
 
 // Staging is an import under way. Its version moves as it makes progress.
@@ -49,7 +50,7 @@ func newView() view {
 		running: map[string]map[board.Key]*board.Ticket{}, counts: map[board.Status]int{}, finished: map[board.Key]board.Status{},
 		imports: map[string]Staging{}, staged: map[board.Key]*board.Ticket{},
 		invitations: map[string]ledger.Invitation{}, quarantine: map[string]error{},
-		alerts: map[string]ledger.Alert{}, unsettled: map[board.Key]*board.Ticket{},
+		terms: newTerms(), alerts: map[string]ledger.Alert{}, unsettled: map[board.Key]*board.Ticket{},
 	}
 }
 
@@ -71,6 +72,7 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 		err = v.takeHost(e, n)
 	case ledger.FleetKind:
 		n.hosts = true
+		v.edition++
 		err = takeOne(e, func(f *ledger.Fleet) { v.fleet = *f })
 	case string(ledger.SequenceKey):
 		err = takeOne(e, func(s *ledger.Sequence) { v.last = s.Last })
@@ -78,6 +80,9 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 		n.published = n.published || e.Value == nil
 		delete(v.imports, e.Key)
 		err = takeOne(e, func(i *ledger.Import) { v.imports[e.Key] = Staging{*i, e.Version} })
+	case ledger.ProjectKind, ledger.ParkingKind, ledger.SpendKind, ledger.SecretKind:
+		n.hosts = n.hosts || kind != ledger.SpendKind
+		err = v.takeTerm(e)
 	case ledger.AlertKind:
 		delete(v.alerts, e.Key)
 		err = takeOne(e, func(a *ledger.Alert) { v.alerts[e.Key] = *a })

@@ -31,11 +31,14 @@ var quick = []string{"--grace", "3s", "--retry-backoff", "20ms", "--slots", "2"}
 
 var binary string
 
+// builtVariable names the binary, for a test that runs itself again.
+const builtVariable = "TEST_BINARY"
+
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "4") // the tests mostly wait
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "muster-bin-")
-	if err == nil {
+	if binary = os.Getenv(builtVariable); err == nil && binary == "" {
 		binary = filepath.Join(dir, "muster")
 		err = child.Build(context.Background(), binary)
 	}

@@ -63,14 +63,14 @@ may file, claim, deliver and review. A token made on a monitor can only read.`,
 	}
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		if revokeAll && request != (wire.TokenRequest{}) {
-			return board.Errorf(board.Usage, "--revoke-all takes no other flag: one actor's tokens cannot be revoked alone").Try("muster token --revoke-all")
+			return board.Errorf(board.BadUsage, "--revoke-all takes no other flag: one actor's tokens cannot be revoked alone").Try("muster token --revoke-all")
 		} else if revokeAll {
 			status, err := c.RevokeTokens(ctx)
 			return answer(a, status, err, func() { a.out.line("Every API token made so far is revoked.") })
 		}
 		// An unset variable in a script must not yield the operator's token.
 		if (cmd.Flags().Changed("person") || cmd.Flags().Changed("agent")) && request.Person+request.Agent == "" {
-			return board.Errorf(board.Usage, "the name is empty").Try("muster token --person ada")
+			return board.Errorf(board.BadUsage, "the name is empty").Try("muster token --person ada")
 		}
 		t, err := c.Token(ctx, request)
 		return answer(a, t, err, func() { a.out.line(t.Token) })

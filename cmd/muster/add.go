@@ -28,13 +28,14 @@ loss of its host, but never in two places at once. With no command, or with
 With a reviewer, it is done only once that approves. A review command prints
 VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 		Example: `  muster add "Build" --run 'make test' --dir ~/src/shop
+  muster add "Reject negative quantities" --project shop
   muster add "Train" --run './train.sh' --needs gpu --after T-1 --timeout 12h
   muster add "Docs" --run ./write.sh --review ./check.sh --accept "No dead links"
   muster add "Checkout" --epic --mode human --reviewer ada`,
 		Args: needs("TITLE"), ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			// An unset variable in a script must not file a ticket that nobody runs or reviews.
-			for _, flag := range []string{"run", "review", "reviewer", "assign", "mode", "parent"} {
+			for _, flag := range []string{"run", "project", "review", "reviewer", "assign", "mode", "parent"} {
 				if f := cmd.Flag(flag); f.Changed && f.Value.String() == "" {
 					return fmt.Errorf("--%s was given an empty value", flag)
 				}
@@ -63,10 +64,11 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&d.Run, "run", "", "the command, for sh -c")
+	f.StringVar(&d.Project, "project", "", "the project whose agents are to work it, review it and land it")
 	f.StringVar(&d.Review, "review", "", "the reviewer's command")
 	f.StringVar(&d.Assign, "assign", "", "the person or agent who is to claim it")
 	f.StringVar(&d.Reviewer, "reviewer", "", "the person or agent who is to review it")
-	f.StringVar(&d.Mode, "mode", "", "what closes it: off (its report), auto (a review) or human (a review, then a person) (default: auto with a reviewer, else off)")
+	f.StringVar(&d.Mode, "mode", "", "what closes it: off (its report), auto (a review) or human (a review, then a person) (default: auto with a project or a reviewer, else off)")
 	f.StringVar(&d.Body, "body", "", "a longer description")
 	f.StringArrayVar(&d.Accept, "accept", nil, "an item of the acceptance baseline (repeatable)")
 	f.StringVar(&d.Priority, "priority", "medium", "urgent, high, medium or low")

@@ -27,9 +27,9 @@ agent, never as the operator. Give each agent its own name, since nobody may rev
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		c.Stale, a.json = nil, false // standard output is the protocol's
 		if name == "" {
-			return board.Errorf(board.Usage, "the name is empty").Try("muster mcp --agent NAME")
+			return board.Errorf(board.BadUsage, "the name is empty").Try("muster mcp --agent NAME")
 		} else if given := os.Getenv("MUSTER_TOKEN") != ""; given && cmd.Flags().Changed("agent") {
-			return board.Errorf(board.Usage, "both --agent and MUSTER_TOKEN say who to act as").Try("leave one out")
+			return board.Errorf(board.BadUsage, "both --agent and MUSTER_TOKEN say who to act as").Try("leave one out")
 		} else if !given {
 			token, err := c.Token(ctx, wire.TokenRequest{Agent: name})
 			if err != nil {

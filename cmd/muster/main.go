@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/runner/driver"
 	"muster/internal/runner/keeper"
 )
 
@@ -41,14 +43,14 @@ type app struct {
 }
 
 func main() {
-	if len(os.Args) == 2 && os.Args[1] == keeper.Command {
-		os.Exit(keeper.Main())
+	if inner := map[string]func() int{keeper.Command: keeper.Main, driver.Command: driver.Main}[strings.Join(os.Args[1:], " ")]; inner != nil {
+		os.Exit(inner())
 	}
 	a := &app{out: newScreen(os.Stdout), notes: newScreen(os.Stderr)}
 	cmd, err := a.root().ExecuteContextC(context.Background())
 	if err != nil && !a.running {
 		a.json = a.json || slices.Contains(os.Args, "--json") // parsing may have stopped before it
-		err = board.Errorf(board.Usage, "%v", err).Try(cmd.CommandPath() + " --help")
+		err = board.Errorf(board.BadUsage, "%v", err).Try(cmd.CommandPath() + " --help")
 	}
 	a.exit(err)
 }
@@ -86,6 +88,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 	group("tickets", "Tickets:", a.add(), a.ls(), a.show(), a.why(), a.logs(), a.wait(), a.edit(), a.cancel(), a.retry(), a.events(), a.plan(), a.importFile(), a.export())
 	group("deciding", "What needs a person:", a.inbox(), a.answer(), a.approve(), a.reject())
 	group("working", "Working a ticket yourself, or with an agent:", a.claim(), a.heartbeat(), a.comment(), a.move(), a.report(), a.deliver(), a.mcp(), a.skill())
+	group("projects", "Projects:", a.initProject(), a.project(), a.secret(), a.spend())
 	group("hosts", "Hosts:", a.up(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.demo())
 	return root
@@ -116,7 +119,7 @@ func (a *app) exit(err error) {
 		failure := board.AsError(err)
 		if setting, ok := errors.AsType[*config.Error](err); ok {
 			failure, status = board.Errorf(board.ValidationFailed, "%s", setting.Message).Try(setting.Hint), exitUsage
-		} else if failure.Code == board.Usage {
+		} else if failure.Code == board.BadUsage {
 			status = exitUsage
 		}
 		a.complain(failure)
@@ -175,7 +178,7 @@ func (a *app) calls(run func(ctx context.Context, c *client.Client, args []strin
 
 // typed lists the arguments and flags that may go to the daemon. A path may be any bytes.
 func (a *app) typed(cmd *cobra.Command, args []string) (texts []string) {
-	if cmd.Name() != "import" {
+	if cmd.Name() != "import" && cmd.Name() != "apply" {
 		texts = slices.Clone(args)
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {

@@ -22,6 +22,10 @@ func (a *app) printTicket(t wire.Ticket) {
 		report = t.Reports[n-1]
 	}
 	a.printBaseline(t.Accept, report)
+	for _, d := range t.Documents {
+		a.heading("From the " + plain(string(d.Phase)) + " phase")
+		a.out.line("  " + indent(d.Text, "  "))
+	}
 	a.printReport(report)
 	if len(t.Children) > 0 {
 		a.heading("Children")
@@ -56,6 +60,13 @@ func (a *app) printFields(t wire.Ticket) {
 		field("holder", fmt.Sprintf("%s, under generation %d, heard from %s ago", text(t.Holder), t.Generation, span(time.Since(t.Heartbeat))))
 	}
 	field("assignee", text(t.Assignee))
+	field("project", t.Project)
+	field("phase", t.Phase)
+	field("branch", t.Branch)
+	field("landed", t.Landed)
+	if t.Usage != (board.Usage{}) {
+		field("usage", t.Usage.String())
+	}
 	field("run", t.Run)
 	field("review", t.Review)
 	field("reviewer", t.Reviewer)
@@ -67,7 +78,7 @@ func (a *app) printFields(t wire.Ticket) {
 		field(list.name, strings.Join(list.values, ", "))
 	}
 	field("priority", t.Priority)
-	if t.Run+t.Review != "" {
+	if t.Run+t.Review+t.Project != "" {
 		field("timeout", t.Timeout)
 	}
 	var used []string

@@ -34,7 +34,7 @@ Ctrl-C or SIGTERM hands its running tickets to other hosts.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.running = true
 			if cmd.Flags().Changed("join") && join == "" {
-				return board.Errorf(board.Usage, "--join was given an empty token").Try("muster invite, on a host of the fleet")
+				return board.Errorf(board.BadUsage, "--join was given an empty token").Try("muster invite, on a host of the fleet")
 			}
 			dir, err := config.DataDir(a.dataDir)
 			if err != nil {

@@ -17,6 +17,8 @@ import (
 	"muster/config"
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/runner"
+	"muster/internal/runner/driver"
 	"muster/internal/runner/proctree"
 	"muster/internal/tickets"
 	"muster/ownership"
@@ -34,6 +36,7 @@ type Server struct {
 	Node     *cluster.Node
 	Store    *store.Store
 	Tickets  *tickets.Service
+	Desk     *runner.Desk
 	Metrics  *Metrics
 	Tag      proctree.Tag
 	URL      string
@@ -45,15 +48,16 @@ type Server struct {
 
 // Handler serves the API together with what OpenHandler serves.
 func (s *Server) Handler() http.Handler {
-	s.peers = s.peerClient()
+	s.peers = s.Node.PeerClient()
 	routes := http.NewServeMux()
 	document := s.routes(routes)
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		fail(w, board.Errorf(board.NoSuchThing, "there is no route %s %.100s", r.Method, r.URL.Path).Try("GET "+openAPIPath))
 	})
+	routes.HandleFunc(driver.Prefix, s.serveDriver)
 	routes.HandleFunc("GET /debug/pprof/", profile)
 	mux := s.OpenHandler()
-	mux.Handle("/", s.guard(routes))
+	mux.Handle("/", s.guard(s.masking(routes)))
 	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(document)
@@ -99,6 +103,7 @@ func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
 	r.ticketRoutes()
 	r.workRoutes()
 	r.streamRoutes()
+	r.projectRoutes()
 	r.fleetRoutes()
 	return c.OpenAPI
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -19,10 +20,10 @@ import (
 
 // Selection is the part of a request that picks tickets. A ticket must match all that is given.
 type Selection struct {
-	Search   string   `query:"search" maxLength:"1024" doc:"Words that must all be in the key, title, body, baseline or command, in any letter case."`
+	Search   string   `query:"search" maxLength:"1024" doc:"Words that must all be in the key, title, body, baseline, command, project or documents, in any letter case."`
 	Status   []string `query:"status" doc:"Any of these statuses."`
 	Priority []string `query:"priority" doc:"Any of these priorities."`
-	Role     []string `query:"role" doc:"Any of task, epic and review."`
+	Role     []string `query:"role" doc:"Any of task, epic, review and director."`
 	Mode     []string `query:"mode" doc:"Any of off, auto and human."`
 	Needs    []string `query:"needs" doc:"Needs all of these labels."`
 	Assignee string   `query:"assignee" doc:"Assigned to or held by this actor, or by the caller for me."`
@@ -60,7 +61,7 @@ func (f *filter) add(given bool, test func(*board.Ticket) bool) {
 func (s *Server) filter(ctx context.Context, by board.Actor, in Selection) (f filter, err error) {
 	f.statuses = anyOf(&f, "status", in.Status, board.Statuses, func(t *board.Ticket) board.Status { return t.Status })
 	anyOf(&f, "priority", in.Priority, board.Priorities, func(t *board.Ticket) board.Priority { return t.Priority })
-	anyOf(&f, "role", in.Role, []board.Role{board.Role(board.Task), board.Role(board.Epic), board.Review}, (*board.Ticket).Role)
+	anyOf(&f, "role", in.Role, []board.Role{board.Role(board.Task), board.Role(board.Epic), board.Review, board.Director}, (*board.Ticket).Role)
 	anyOf(&f, "mode", in.Mode, board.Modes, func(t *board.Ticket) board.Mode { return t.Mode })
 	for _, label := range in.Needs {
 		f.add(true, func(t *board.Ticket) bool { return slices.Contains(t.Needs, strings.ToLower(strings.TrimSpace(label))) })
@@ -80,7 +81,11 @@ func (s *Server) filter(ctx context.Context, by board.Actor, in Selection) (f fi
 	})
 	f.words = strings.Fields(strings.ToLower(in.Search))
 	f.add(len(f.words) > 0, func(t *board.Ticket) bool {
-		text := strings.ToLower(strings.Join(append([]string{t.Key.String(), t.Title, t.Body, t.Run}, t.Accept...), "\n"))
+		texts := append([]string{t.Key.String(), t.Title, t.Body, t.Run, t.Project}, t.Accept...)
+		for _, d := range cmp.Or(t.Progress, &board.Progress{}).Documents {
+			texts = append(texts, d.Text)
+		}
+		text := strings.ToLower(strings.Join(texts, "\n"))
 		return !slices.ContainsFunc(f.words, func(word string) bool { return !strings.Contains(text, word) })
 	})
 	if len(f.problems) > 0 {

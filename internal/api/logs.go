@@ -30,7 +30,7 @@ func (s *Server) logs(ctx context.Context, g cluster.Grant, in *logsInput) (*hum
 	if err != nil {
 		return nil, err
 	}
-	if own := s.Store.OpenTicket(g.Ticket); g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Audit == nil || own.Audit.Of != t.Key) {
+	if own := s.Store.OpenTicket(g.Ticket); g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Subject() != t.Key) {
 		return nil, board.Errorf(board.Forbidden, "a run may read only the output of its own ticket, and of what it reviews").Try("muster logs " + g.Ticket.String())
 	}
 	return stream(func(out lines[wire.Output]) error {

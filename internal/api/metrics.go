@@ -99,6 +99,11 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("muster_ledger_revision", "The last commit in this host's replica.", float64(g.store.Revision()), nil)
 	gauge("muster_ledger_voters", "Voters in the ledger.", float64(len(voters)), nil)
 	gauge("muster_ledger_spare_voters", "How many more voters the ledger can lose.", float64(spare), nil)
+	for basis, dollars := range map[string]float64{"measured": f.Purse.Today.Measured, "estimated": f.Purse.Today.Estimated} {
+		gauge("muster_spend_today_dollars", "What the fleet's agents have spent today, by UTC.", dollars, prometheus.Labels{"basis": basis})
+	}
+	gauge("muster_spend_cap_dollars", "The fleet's cap for a day.", f.Purse.Caps.Day, nil)
+	gauge("muster_parked_accounts", "Accounts that are at a usage limit.", float64(len(f.Purse.Parked)), nil)
 	gauge("muster_alerts", "Alerts that stand in the fleet.", float64(len(f.Alerts)), nil)
 	gauge("muster_standoffs", "Results here that have waited 45 minutes for a fence check.", float64(len(f.Standoffs())), nil)
 	gauge("muster_quarantined_records", "Records of the ledger that this host cannot read.", float64(len(f.Quarantined)), nil)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -16,7 +15,6 @@ import (
 
 	"muster/cluster"
 	"muster/internal/runner"
-	"muster/ownership"
 )
 
 const (
@@ -43,20 +41,8 @@ func (s *Server) PeerHandler() http.Handler {
 		w.Header().Set("Content-Type", "application/octet-stream")
 		_, _ = w.Write(data)
 	})
+	s.Desk.Checkpoints.Serve(mux)
 	return mux
-}
-
-// peerClient speaks to peers. A URL's host is a host's id.
-func (s *Server) peerClient() *http.Client {
-	dial := s.Node.Dialer(cluster.PeerPort)
-	return &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
-		IdleConnTimeout: 30 * time.Second, ResponseHeaderTimeout: 2 * time.Second,
-		DialTLSContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			name, _, _ := net.SplitHostPort(address)
-			id, _ := strconv.ParseUint(name, 10, 64)
-			return dial(ctx, ownership.HostID(id))
-		},
-	}}
 }
 
 // readLog returns a piece of a run's output from the host that ran it, or nothing at its end.
@@ -68,6 +54,8 @@ func (s *Server) readLog(ctx context.Context, host, run string, offset int64) ([
 	if h == nil || !h.Booted() {
 		return nil, errors.New("it is down")
 	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
 	address := fmt.Sprintf("https://%s%s%s?offset=%d", h.ID(), logsPath, url.PathEscape(run), offset)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

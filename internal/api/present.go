@@ -38,6 +38,9 @@ func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
 	if t.Audit != nil {
 		out.ReviewOf, out.ReviewRound = new(t.Audit.Of.String()), int(t.Audit.Round)
 	}
+	if out.Project, out.Landed, out.Usage, out.Phase = t.Project, t.Landed, t.Usage, string(t.Phase()); t.Progress != nil && t.Audit == nil {
+		out.Branch = t.Branch()
+	}
 	if t.Block != nil {
 		out.BlockedReason = orNull(t.Block.Reason)
 	}
@@ -104,7 +107,7 @@ func (s *Server) presentHosts(v cluster.View) []wire.Host {
 func (s *Server) presentHost(h *ownership.Host, v cluster.View) wire.Host {
 	out := wire.Host{
 		Name: h.Name, Class: string(h.Class), Voter: h.Seat == ownership.Voter, Slots: h.Slots,
-		Running: len(s.Store.Running(h.Name)), Labels: append([]string{}, h.Labels...), Address: h.Addr,
+		Running: len(s.Store.Running(h.Name)), Labels: append([]string{}, h.Labels...), Agents: h.Agents, Address: h.Addr,
 	}
 	sight := v.Sights[h.Name]
 	if h.Name == s.Node.Name {

@@ -92,6 +92,9 @@ func (s *Server) show(ctx context.Context, _ cluster.Grant, in *TicketPath) (*re
 		return nil
 	})
 	addDelivery(&out, t.Delivery)
+	if t.Progress != nil {
+		out.Documents = t.Progress.Documents
+	}
 	for _, key := range t.Children {
 		if child := s.Store.Lookup(key); child != nil {
 			out.Children = append(out.Children, wire.Child{Key: key.String(), Status: child.Status, Title: child.Title})

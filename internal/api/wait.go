@@ -86,7 +86,7 @@ func (v *vigil) keep(ctx context.Context, changes *store.Subscription) error {
 
 func (v *vigil) look(key board.Key) {
 	if t, err := v.store.Ticket(key); err == nil && t.Status.Finished() {
-		if delete(v.open, key); t.Audit == nil || !v.all { // a review's end is not a result of its own
+		if delete(v.open, key); t.Subject() == 0 || !v.all { // a review's end is not a result of its own
 			v.finished[key] = t.Status
 		}
 	} else {
@@ -117,7 +117,9 @@ func (v *vigil) stuck(key board.Key, memo map[board.Key]bool) bool {
 	switch t := v.store.OpenTicket(key); {
 	case t == nil:
 		memo[key] = v.store.Status(key) != board.Done
-	case t.Status == board.Blocked, t.Status == board.Backlog && v.all:
+	case t.Status == board.Blocked: // but for one that a director has yet to try
+		memo[key] = board.Holdup(t, v.store).Person
+	case t.Status == board.Backlog && v.all:
 		memo[key] = true
 	case t.Status == board.InReview && t.ReviewKey != 0 && v.store.Status(t.ReviewKey) == board.Blocked:
 		memo[key] = true

@@ -18,6 +18,8 @@ import (
 // stopWait is how long a move waits for a run to die. It covers a takeover.
 const stopWait = 20 * time.Second
 
+const comment = "commentOnTicket"
+
 // workRoutes are the changes to one ticket. Who may make each is for the board's guards to say.
 func (r router) workRoutes() {
 	post := func(verb, id, summary string) huma.Operation {
@@ -29,7 +31,7 @@ func (r router) workRoutes() {
 		func(e *board.Edit, key board.Key, in wire.ClaimRequest) error { return e.Claim(key, in.Steal) })
 	change(r, post("heartbeat", "beatTicket", "Say that you are still working on a ticket that you hold"),
 		func(e *board.Edit, key board.Key, _ wire.Conditions) error { return e.Beat(key) })
-	change(r, post("comment", "commentOnTicket", "Add a comment. A person's answers a ticket that is awaiting"),
+	change(r, post("comment", comment, "Add a comment. A person's answers a ticket that is awaiting"),
 		func(e *board.Edit, key board.Key, in wire.CommentRequest) error {
 			return e.Comment(key, board.CommentKind(in.Kind), in.Text)
 		})
@@ -70,7 +72,7 @@ func changeAs[Body wire.Change](r router, right board.Right, op huma.Operation, 
 		}
 		body := *cmp.Or(in.Body, new(Body))
 		by := tickets.Caller{
-			Actor: g.Actor, Ticket: g.Ticket, Fence: g.Fence,
+			Actor: g.Actor, Ticket: g.Ticket, Fence: g.Fence, Visits: op.OperationID == comment,
 			Generation: ownership.Generation(body.Given().Generation), Version: board.Version(body.Given().Version),
 		}
 		t, err := r.Tickets.Do(ctx, by, key, func(e *board.Edit, key board.Key) error { return rule(e, key, body) })

@@ -50,10 +50,10 @@ func guardDelivery(t trial) *Error {
 		return nil
 	case d.By != t.By:
 		return Errorf(ValidationFailed, "a report is signed by whoever delivers it")
-	case is.Audit == nil && d.has(filePath) && !d.has(commit):
+	case is.Audit == nil && d.has(filePath) && !d.has(commit) && (is.Project == "" || !is.Holder.Run()): // Muster adds it
 		return Errorf(DeliveryNeedsCommit, "its report names a path but no commit, and a working tree can change before it is reviewed").
 			Try(`add {"kind": "commit", "sha": "..."} to its evidence`)
-	case is.Audit == nil || is.Holder.Run() && d.Inferred || !readVerdict(d.Conclusion).Approves:
+	case is.Audit == nil || is.Holder.Run() && (d.Inferred || d.Commit != "") || !readVerdict(d.Conclusion).Approves:
 		return nil
 	}
 	// A reviewer who can be told is told now, and can reject instead.

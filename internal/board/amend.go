@@ -106,7 +106,7 @@ func (patch Patch) apply(t *Ticket) (Spec, problems) {
 	if patch.Needs != nil {
 		d.Needs = *patch.Needs
 	}
-	if patch.Mode == nil && t.Mode == Off && t.Audit == nil && t.Review == "" && t.Reviewer == "" {
+	if patch.Mode == nil && t.Mode == Off && t.Audit == nil && t.Project == "" && t.Review == "" && t.Reviewer == "" {
 		d.Mode = "" // a first reviewer brings the default mode with it
 	} else if patch.Mode != nil && strings.TrimSpace(*patch.Mode) == "" {
 		p.add("mode", "is blank")

@@ -23,15 +23,26 @@ var guards = []func(trial) *Error{
 	guardVocabulary,
 	guardWhitelist,
 	guardReopening,
-	guardAuthority,
+	untilLanded(guardAuthority),
 	guardSpec,
 	guardLinks,
-	guardChildren,
-	guardCoverage,
+	untilLanded(guardChildren),
+	untilLanded(guardCoverage),
 	guardClaim,
 	guardFence,
 	guardDelivery,
-	guardReview,
+	untilLanded(guardReview),
+	guardLanding,
+}
+
+// untilLanded is for the guards of acceptance, which come before a landing and cannot undo one.
+func untilLanded(guard func(trial) *Error) func(trial) *Error {
+	return func(t trial) *Error {
+		if t.landed() {
+			return nil
+		}
+		return guard(t)
+	}
 }
 
 // check puts a step to the guards. With no ticket before it, it is a birth.
@@ -79,6 +90,9 @@ func guardBirth(t trial) *Error {
 			return AsError(err)
 		}
 	}
+	if is.Project != "" && t.board.Project(is.Project) == nil {
+		return Errorf(ValidationFailed, "there is no project %s", is.Project).Try("muster project ls, or muster init in its repository")
+	}
 	if is.Audit != nil {
 		switch of := t.board.Lookup(is.Audit.Of); {
 		case of == nil || of.Audit != nil || of.Status != InReview || of.Round != is.Audit.Round || of.ReviewKey != is.Key:
@@ -106,8 +120,8 @@ func guardRecord(t trial) *Error {
 	switch was, is := t.was, t.is; {
 	case !slices.Contains(Statuses, is.Status):
 		return Errorf(ValidationFailed, "there is no such status")
-	case is.ID != was.ID || is.Kind != was.Kind || is.Author != was.Author || !reflect.DeepEqual(is.Audit, was.Audit):
-		return Errorf(ValidationFailed, "what it is, and what it audits, are fixed")
+	case is.ID != was.ID || is.Kind != was.Kind || is.Author != was.Author || is.Project != was.Project && !t.directed() || is.Subject() != was.Subject() || !reflect.DeepEqual(is.Audit, was.Audit):
+		return Errorf(ValidationFailed, "what it is, its project and what it audits are fixed")
 	}
 	return nil
 }

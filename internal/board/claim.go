@@ -77,8 +77,8 @@ func neverClaimed(t *Ticket) *Error {
 // guardClaim is the claim gate: a ticket has one holder, and only that holder works on it.
 func guardClaim(t trial) *Error {
 	was, is, by := t.was, t.is, t.By
-	takeover := was.Fence.Held() && by.fleet()
-	rescue := was.Holder.Run() && by.Person() // a person may finish what a run could not
+	takeover := by.fleet() && (was.Fence.Held() || was.Landing != nil) // or a landing: neither changes the holder
+	rescue := was.Holder.Run() && by.Person()                          // a person may finish what a run could not
 	accepts := was.Status == InReview && is.Status == Done
 	switch {
 	case is.Kind == Epic && (is.Holder != "" || was.Status == Todo && is.Status == InProgress && !by.fleet()):
@@ -128,7 +128,7 @@ func (t *Ticket) MayClaim(by Actor, board Tickets) *Error {
 	case t.Assignee != "" && !t.Assignee.Names(by):
 		return Errorf(NotAssigned, "it is assigned to %s", t.Assignee).Try("a person can take it with " + t.try("claim KEY --steal"))
 	case t.Automatic() && !by.Run() && !by.Person():
-		return Errorf(NotAssigned, "it has a command, which the fleet runs").Try("muster ls --ready")
+		return Errorf(NotAssigned, "the fleet works it").Try("muster ls --ready")
 	}
 	if unmet, _ := t.Unmet(board); unmet != 0 {
 		return Errorf(DependencyOpen, "it comes after %s, which is not done", unmet).behind(unmet).Try(t.try("why KEY"))
@@ -146,7 +146,7 @@ func guardFence(t trial) *Error {
 	switch {
 	case was.After(is):
 		return Errorf(ValidationFailed, "a fence never goes back")
-	case is.Held() && t.is.Status != InProgress, was.Held() && is != was && (is.Held() || !t.By.fleet()):
+	case is.Held() && t.is.Status != InProgress && t.is.Landing == nil, was.Held() && is != was && (is.Held() || !t.By.fleet()):
 		return Errorf(ExecutionActive, "its run on %s has not ended", was.Host)
 	case is.Held() && is != was && !is.After(was):
 		return Errorf(ValidationFailed, "a claim needs a new generation")

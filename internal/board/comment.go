@@ -145,5 +145,8 @@ func (e *Edit) Answer(key Key, text string) error {
 		return err
 	}
 	e.tell(key, Move{To: Todo}.event(Blocked, e.by))
-	return e.move(key, Todo, "", func(t *Ticket) { t.Asks, t.Answer = was.Asks, strings.TrimSpace(text) }) // it answered the block
+	return e.move(key, Todo, "", func(t *Ticket) {
+		t.Asks, t.Answer = was.Asks, strings.TrimSpace(text) // it answered the block, which may have been for a question
+		t.settle(func(a Ask) bool { return plainQuestion(a) && a.By == RunActor(key) })
+	})
 }

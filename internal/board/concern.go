@@ -29,6 +29,7 @@ const (
 // Findings that the workflow cannot get past. Each is an alert at once.
 const (
 	Held            Finding = "hold"
+	LandingFails    Finding = "landing_failed"
 	ReviewExhausted Finding = "review_retries_exhausted"
 	ReviewUnusable  Finding = "review_finished"
 	NotByReviewer   Finding = "review_report_not_by_reviewer"

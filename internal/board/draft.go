@@ -23,6 +23,7 @@ type Spec struct {
 	Title    string            `json:"title"`
 	Body     string            `json:"body,omitempty"`
 	Run      string            `json:"run,omitempty"`
+	Project  string            `json:"project,omitempty"`
 	Assignee Actor             `json:"assignee,omitempty"`
 	Mode     Mode              `json:"mode"`
 	Review   string            `json:"review,omitempty"` // the reviewer's command
@@ -44,10 +45,11 @@ type Spec struct {
 type Draft struct {
 	Title          string            `json:"title" doc:"One line, of up to 500 characters."`
 	Run            string            `json:"run,omitempty" doc:"A command for sh -c. Exit 0 delivers the ticket. Only the operator may set it."`
+	Project        string            `json:"project,omitempty" doc:"The project whose agents are to work it."`
 	Review         string            `json:"review,omitempty" doc:"The reviewer's command. The first line that it prints is the verdict. Only the operator may set it."`
 	Reviewer       string            `json:"reviewer,omitempty" doc:"The person or agent who is to review it, in place of a command."`
 	Assign         string            `json:"assign,omitempty" doc:"The person or agent who is to claim it, as in ada, person:ada or agent:bot."`
-	Mode           string            `json:"mode,omitempty" doc:"What closes it: off, auto or human. The default is auto if it has a reviewer, and else off."`
+	Mode           string            `json:"mode,omitempty" doc:"What closes it: off, auto or human. The default is auto if it has a project or a reviewer, and else off."`
 	Body           string            `json:"body,omitempty"`
 	Accept         []string          `json:"accept,omitempty" doc:"The acceptance baseline."`
 	Priority       string            `json:"priority,omitempty" doc:"urgent, high, medium (the default) or low."`
@@ -77,7 +79,9 @@ func (d Draft) Ticket() (*Ticket, []Problem) {
 	}
 	p.baseline(t.Accept)
 	t.Assignee, t.Reviewer = parseOne(&p, "assign", d.Assign, ParseAssignee), parseOne(&p, "reviewer", d.Reviewer, ParseAssignee)
-	if t.Mode = Off; t.Review != "" || t.Reviewer != "" {
+	t.Project = strings.ToLower(strings.TrimSpace(d.Project))
+	p.text("project", t.Project, maxLine)
+	if t.Mode = Off; t.Project != "" || t.Review != "" || t.Reviewer != "" {
 		t.Mode = Auto
 	}
 	t.Mode = choice(&p, "mode", d.Mode, Modes, t.Mode)
@@ -109,6 +113,9 @@ func (p *problems) conflicts(d Draft, t *Ticket) {
 	if d.Epic && d.Run != "" {
 		p.add("run", "is for an epic's children; the epic itself is never worked")
 	}
+	if t.Project != "" && d.Dir != "" || t.Project != "" && d.Run != "" {
+		p.add("project", "works in a checkout of its own, with its agents, so it takes no run or dir")
+	}
 	if d.Review != "" && t.Reviewer != "" {
 		p.add("reviewer", "cannot be named along with a review command")
 	}
@@ -126,7 +133,7 @@ func (p *problems) conflicts(d Draft, t *Ticket) {
 // Draft returns the request that would file the ticket afresh, in todo.
 func (t *Ticket) Draft() Draft {
 	d := Draft{
-		Title: t.Title, Run: t.Run, Review: t.Review, Reviewer: string(t.Reviewer), Assign: string(t.Assignee), Mode: string(t.Mode),
+		Title: t.Title, Project: t.Project, Run: t.Run, Review: t.Review, Reviewer: string(t.Reviewer), Assign: string(t.Assignee), Mode: string(t.Mode),
 		Body: t.Body, Accept: t.Accept, Priority: string(t.Priority), Needs: t.Needs, After: Names(t.After), Related: Names(t.Related),
 		Epic: t.Kind == Epic, Timeout: t.Timeout.String(), Dir: t.Dir, Env: t.Env, IdempotencyKey: t.IdempotencyKey,
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"muster/internal/board/project"
 )
 
 // Step is one ticket as it stands after one thing was done to it.
@@ -38,6 +40,9 @@ func (o Overlay) Status(key Key) Status {
 	}
 	return o.base.Status(key)
 }
+
+// Project implements [Tickets].
+func (o Overlay) Project(name string) *project.Project { return o.base.Project(name) }
 
 // Take applies a step, if the guards allow it.
 func (o Overlay) Take(s Step) error {
@@ -96,7 +101,8 @@ func (e *Edit) change(key Key, change func(*Ticket)) error {
 func (e *Edit) move(key Key, to Status, reason string, change func(*Ticket)) error {
 	was, t := e.Lookup(key), e.next(key)
 	t.Status, t.Since, t.Round, t.Block = to, e.now, roundAfter(t.Round, t.Status, to), nil
-	if t.Round != was.Round {
+	if t.Landing = nil; t.Round != was.Round {
+		t.Landed = ""
 		if t.Delivery, t.Attempts = nil, 0; !e.by.Person() {
 			t.Returns++
 		}
@@ -110,7 +116,7 @@ func (e *Edit) move(key Key, to Status, reason string, change func(*Ticket)) err
 		t.IdempotencyKey = "" // it is no longer the ticket that was asked for
 	}
 	if e.by.Person() && (to == Todo || was.Status == Blocked) {
-		t.Spent = Spent{}
+		t.Spent = Spent{Released: true}
 	}
 	if !to.holdsClaim() {
 		t.Holder, t.Heartbeat = "", time.Time{}

@@ -18,6 +18,7 @@ const (
 	AcceptanceIncomplete Code = "ACCEPTANCE_INCOMPLETE"
 	ReviewPending        Code = "REVIEW_PENDING"
 	DeliveryNeedsCommit  Code = "DELIVERY_NEEDS_COMMIT"
+	LandingRequired      Code = "LANDING_REQUIRED"
 	ChildrenOpen         Code = "CHILDREN_OPEN"
 	RollupRequired       Code = "ROLLUP_REQUIRED"
 	RollupStale          Code = "ROLLUP_STALE"
@@ -37,7 +38,7 @@ const (
 	OutcomeUnknown       Code = "OUTCOME_UNKNOWN"    // the change may yet be applied
 	Unreachable          Code = "UNREACHABLE"
 	HostFault            Code = "HOST_FAULT" // a port, a disk or a file of this host
-	Usage                Code = "USAGE"
+	BadUsage             Code = "USAGE"
 	Internal             Code = "INTERNAL"
 )
 

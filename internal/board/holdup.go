@@ -25,6 +25,12 @@ func (t *Ticket) holdup(board Tickets) Concern {
 	switch {
 	case t.Status.Finished():
 		return Concern{}
+	case t.Landing != nil:
+		return t.landingHoldup()
+	case t.Status != InProgress && t.consulting(board):
+		return wait("the project's director is looking at it, as "+t.ConsultKey.String(), "muster logs "+t.ConsultKey.String())
+	case t.Status == Blocked && nextOfDirector(t, board).Do != "":
+		return Concern{Finding: ActionPending, Message: "it is about to be put to the project's director", Hint: "muster plan"}
 	case t.Status == Backlog:
 		return wait("it is in the backlog", t.try("move KEY todo"))
 	case t.Status == Blocked:

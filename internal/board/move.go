@@ -15,6 +15,7 @@ type Move struct {
 	Code   string  `json:"code,omitempty"` // the topic of a question, or the kind of block
 	Report *Report `json:"report,omitempty"`
 	Waive  bool    `json:"waive,omitempty"`
+	Hops   bool    `json:"hops,omitempty"` // out of review, it may go by way of blocked
 	Steal  bool    `json:"-"`
 }
 
@@ -54,7 +55,7 @@ func (e *Edit) Move(key Key, m Move) error {
 	m, err := m.regular()
 	if err != nil {
 		return err
-	} else if t := e.Lookup(key); t.Fence.Held() {
+	} else if t := e.Lookup(key); t.busy() && (t.Landing == nil || m.To != Done) {
 		return e.stop(t, m)
 	}
 	return e.perform(key, m)
@@ -63,7 +64,10 @@ func (e *Edit) Move(key Key, m Move) error {
 // stop records a move that would be allowed if the run had ended.
 func (e *Edit) stop(t *Ticket, m Move) error {
 	ended, undo := *t, e.mark()
-	ended.Fence, e.Changed[t.Key] = t.Fence.Lowered(), &ended
+	ended.Fence, ended.Landing, e.Changed[t.Key] = t.Fence.Lowered(), nil, &ended
+	if t.Project != "" && e.by == t.Holder && m.To == Done {
+		m.To = InReview // which is where its landing starts from
+	}
 	err := e.perform(t.Key, m)
 	undo()
 	switch {
@@ -82,6 +86,13 @@ func (e *Edit) stop(t *Ticket, m Move) error {
 
 func (e *Edit) perform(key Key, m Move) error {
 	was := e.Lookup(key)
+	if m.Hops && was.Status == InReview {
+		if err := e.move(key, Blocked, "", nil); err != nil {
+			return err
+		}
+	} else if m.To == Done && was.Status == InReview && m.Report == nil {
+		return e.accept(key, m.event(was.Status, e.by))
+	}
 	if m.Report != nil {
 		return e.deliver(key, m.To, e.delivery(was, m.Report.regular()))
 	} else if m.Waive && !was.Status.delivered() {
@@ -146,6 +157,11 @@ func (e *Edit) delivery(t *Ticket, r Report) *Delivery {
 	if t.Holder.Run() {
 		d.Host = t.LastRun().Host
 	}
+	for _, a := range r.Evidence { // the last that it names
+		if a.Kind == commit && t.Project != "" && t.Audit == nil {
+			d.Commit = a.SHA
+		}
+	}
 	if t.Kind == Epic {
 		d.Rollup = t.rollup(e)
 	}
@@ -187,13 +203,9 @@ func (e *Edit) Cancel(key Key, reason string) error {
 		return nil
 	case Done:
 		return Errorf(InvalidTransition, "%s cannot be canceled: it is done", key).Try(t.try("show KEY"))
-	case InReview:
-		if err := e.move(key, Blocked, "", nil); err != nil {
-			return err
-		}
 	default:
+		return e.Move(key, Move{To: Canceled, Reason: reason, Hops: true})
 	}
-	return e.Move(key, Move{To: Canceled, Reason: reason})
 }
 
 // Retry puts a ticket back in the queue with a fresh allowance, which is a person's to give.
@@ -201,9 +213,9 @@ func (e *Edit) Retry(key Key) error {
 	switch t := e.Lookup(key); {
 	case !e.by.Person():
 		return forbidden(e.by, "give a ticket a fresh allowance")
-	case t.Status == Blocked || t.Fence.Held():
+	case t.Status == Blocked || t.Fence.Held() && t.Landing == nil:
 		return e.Move(key, Move{To: Todo})
-	case t.Status == Todo && t.Attempts+t.Faults > 0:
+	case t.Status == Todo && t.Attempts+t.Faults > 0, t.Landing != nil && t.Landing.Failures > 0:
 		e.tell(key, Move{To: Todo}.event(Todo, e.by))
 		return e.change(key, func(t *Ticket) { t.Spent = Spent{} })
 	default:

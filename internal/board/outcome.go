@@ -22,6 +22,8 @@ func (e *Edit) Advance(key Key) (Action, error) {
 		return a, e.rollUp(t)
 	case Dispatch:
 		return a, e.dispatch(t)
+	case AskDirector:
+		return a, e.consult(t)
 	case AutoAccept:
 		return a, e.close(key, a.Do, "accepted: "+a.Reason)
 	case CloseReview:
@@ -58,8 +60,7 @@ func (f frozen) Lookup(key Key) *Ticket {
 }
 
 func (e *Edit) close(key Key, do Deed, message string) error {
-	e.tell(key, Event{Name: TicketDone, Code: string(do), Message: message})
-	return e.move(key, Done, "", nil)
+	return e.accept(key, Event{Name: TicketDone, Code: string(do), Message: message})
 }
 
 // applyVerdict gives a delivery its outcome. The review, if there is one, closes last.
@@ -144,11 +145,11 @@ Number each thing that must be fixed: those lines join the baseline.`
 
 // reviewSettings is what a ticket passes on to those that the board files for it.
 func (t *Ticket) reviewSettings() Spec {
-	return Spec{Mode: Off, Priority: t.Priority, Needs: t.Needs, Timeout: t.Timeout, Dir: t.Dir, Env: t.Env}
+	return Spec{Project: t.Project, Mode: Off, Priority: t.Priority, Needs: t.Needs, Timeout: t.Timeout, Dir: t.Dir, Env: t.Env}
 }
 
 func (e *Edit) dispatch(t *Ticket) error {
-	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: &Audit{t.Key, t.Round, t.Delivery.Host, t.workers()}}
+	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: &Audit{t.Key, t.Round, t.Delivery.Host, t.workers(), t.Delivery.Commit}}
 	review.Key, review.ID = e.mint()
 	review.Title = shorten(fmt.Sprintf("Review %s, round %d: %s", t.Key, t.Round, t.Title), maxTitle)
 	review.Body, review.Accept, review.Run = fmt.Sprintf(reviewBrief, t.Round, t.Key), t.Accept, t.Review
@@ -157,6 +158,9 @@ func (e *Edit) dispatch(t *Ticket) error {
 		event.Code, event.Message = "self_review_not_independent", fmt.Sprintf("%s; %s did the work, so anyone else may claim it", event.Message, t.Reviewer)
 	} else {
 		review.Assignee = t.Reviewer
+	}
+	if p := e.Project(t.Project); t.Reviewer != "" || t.Review == "" && (p == nil || p.Reviewer == "") {
+		review.Project = "" // it is not the fleet's to do
 	}
 	e.tell(t.Key, event)
 	if err := e.change(t.Key, func(t *Ticket) { t.ReviewKey = review.Key }); err != nil {

@@ -24,6 +24,7 @@ const (
 	CloseReview   Deed = "close_review"
 	CancelReview  Deed = "cancel_review"
 	AutoAccept    Deed = "auto_accept"
+	AskDirector   Deed = "ask_director"
 	Dispatch      Deed = "dispatch"
 )
 
@@ -36,7 +37,7 @@ func (d Deed) stage() int {
 		return 0
 	case AutoAccept:
 		return 2
-	case Dispatch:
+	case Dispatch, AskDirector:
 		return 3
 	default:
 		return 1
@@ -78,13 +79,16 @@ func Plan(tickets iter.Seq[*Ticket], board Tickets) (plan []Action) {
 func Next(t *Ticket, board Tickets) (a Action) {
 	subject := t.Key
 	switch {
-	case t.Status.Finished():
+	case t.Status.Finished(), t.Landing != nil:
 	case t.Audit != nil:
 		a, subject = nextOfReview(t, board.Lookup(t.Audit.Of)), t.Audit.Of
 	case t.Status == InReview:
 		a = nextOfDelivery(t, board)
 	case t.Kind == Epic && (t.Status == Todo || t.Status == InProgress):
 		a = nextOfEpic(t, board)
+	}
+	if a.Do == "" && !t.Status.Finished() && t.Landing == nil {
+		a = nextOfDirector(t, board)
 	}
 	a.Ticket, a.Subject, a.Since = t.Key, subject, t.Since
 	return a
@@ -172,6 +176,9 @@ func (t *Ticket) acceptable(board Tickets) *Error {
 	}
 	if refusal := t.coverage(); refusal != nil {
 		return refusal
+	}
+	if t.lands(board) && t.Delivery.Commit == "" {
+		return Errorf(DeliveryNeedsCommit, "its report names no commit to land")
 	}
 	if child := t.OpenChild(board); child != 0 {
 		return Errorf(ChildrenOpen, "its child %s is open", child).Try("muster why " + child.String())

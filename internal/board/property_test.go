@@ -85,7 +85,7 @@ func (c *crowd) run(*rapid.T) {
 	case t.Fence.Held():
 		c.finish(t.Key, outcome, pick(c, ApproveLine, RejectLine, "")) // whatever has happened, the end of a run is never refused
 	case t.Automatic():
-		_ = c.try(fleet, func(e *Edit) error { return e.Start(t.Key, 1, "a", "boot") })
+		_ = c.try(fleet, func(e *Edit) error { return e.Start(t.Key, "", 1, "a", "boot") })
 	}
 	c.check(fleet, nil)
 }

@@ -62,6 +62,7 @@ type Delivery struct {
 	By       Actor     `json:"by"`
 	Host     string    `json:"host,omitempty" doc:"Where the work ran."`
 	At       time.Time `json:"at"`
+	Commit   string    `json:"commit,omitempty" doc:"For a project: what was delivered, or judged."`
 	Inferred bool      `json:"inferred,omitempty" doc:"Muster wrote the report from what it observed."`
 	Report
 	Rollup []Rolled `json:"rollup,omitempty" doc:"An epic's children, as they stood."`

@@ -28,10 +28,21 @@ type Result struct {
 	Detail  string  `json:"detail,omitempty"`
 }
 
-// Ending is a result, with what a reviewer printed.
+// Ending is a result, with what a reviewer printed, or what a project's run found.
 type Ending struct {
 	Result
 	Output string `json:"output,omitempty"`
+
+	Hold      string   `json:"hold,omitempty"`      // why a person must decide whether it goes on
+	Parked    *Parking `json:"parked,omitempty"`    // the account that is at its limit
+	Shared    bool     `json:"shared,omitempty"`    // the fault is the project's remote's, and says nothing of this host
+	Sidelines bool     `json:"sidelines,omitempty"` // the fault will recur on this host until someone mends it
+
+	// Of a landing:
+	Landed    string    `json:"landed,omitempty"`
+	Findings  string    `json:"findings,omitempty"` // why it needs another round
+	Protected []string  `json:"protected,omitempty"`
+	Passed    []Passage `json:"passed,omitempty"`
 }
 
 // Run is one execution of a ticket's command.
@@ -40,6 +51,8 @@ type Run struct {
 	Host       string               `json:"host"`
 	Started    time.Time            `json:"started"`
 	Ended      time.Time            `json:"ended,omitzero"`
+	Agent      string               `json:"agent,omitempty"`
+	Usage      Usage                `json:"usage,omitzero"`
 	Result
 }
 
@@ -55,7 +68,7 @@ func (t *Ticket) LastRun() Run {
 // review, or has run before and did not fail. Those go ahead of new work.
 func (t *Ticket) UnderWay() bool {
 	outcome := t.LastRun().Outcome
-	return t.Audit != nil || outcome != "" && outcome != Failed
+	return t.Subject() != 0 || outcome != "" && outcome != Failed
 }
 
 // Demand is what the ticket asks of a host.
@@ -73,17 +86,22 @@ func (t *Ticket) Demand() ownership.Demand {
 }
 
 // Start claims a ticket for a run on a host, under the next generation.
-func (e *Edit) Start(key Key, epoch ownership.Epoch, host string, boot ownership.BootID) error {
+func (e *Edit) Start(key Key, agent string, epoch ownership.Epoch, host string, boot ownership.BootID) error {
 	if t := e.Lookup(key); t.Status != Todo {
 		return Errorf(InvalidTransition, "%s cannot be claimed: it is %s", key, t.Status)
 	}
 	err := e.move(key, InProgress, "", func(t *Ticket) {
-		t.Holder, t.NotBefore = RunActor(key), time.Time{}
-		t.Fence = ownership.Fence{Epoch: epoch, Generation: t.Fence.Generation + 1, Host: host, Boot: boot}
-		t.Runs = append(slices.Clone(t.Runs[max(0, len(t.Runs)-keptRuns+1):]), Run{Generation: t.Fence.Generation, Host: host, Started: e.now})
+		t.Holder = RunActor(key)
+		e.beginRun(t, agent, ownership.Fence{Epoch: epoch, Host: host, Boot: boot})
 	})
 	e.tell(key, Event{Name: TicketClaimed, Host: host, Message: "claimed by " + host})
 	return err
+}
+
+func (e *Edit) beginRun(t *Ticket, agent string, fence ownership.Fence) {
+	fence.Generation = t.Fence.Generation + 1
+	t.Fence, t.NotBefore = fence, time.Time{}
+	t.Runs = append(slices.Clone(t.Runs[max(0, len(t.Runs)-keptRuns+1):]), Run{Generation: fence.Generation, Host: fence.Host, Started: e.now, Agent: agent})
 }
 
 // TakeOver frees a ticket whose holder's boot has ended. The generation
@@ -115,8 +133,16 @@ func (e *Edit) endRun(key Key, end Ending, fence ownership.Fence, backoff time.D
 	}
 	host := t.Fence.Host
 	switch {
-	case t.Stop != nil:
+	case t.Landing != nil:
+		return e.endLanding(t, end, backoff)
+	case t.Consult != nil && (t.Stop == nil || t.Stop.By == t.Holder) && (end.Outcome == Succeeded || end.Outcome == Failed || end.Hold != ""):
+		return e.endConsult(t, end)
+	case t.Stop != nil && !t.Declares():
 		return e.conclude(t, t.Stop.By, func() error { return e.perform(key, t.Stop.Move) })
+	case end.Hold != "":
+		return e.hold(key, Resource, end.Hold, func(*Ticket) {})
+	case end.Outcome == Succeeded && t.Project != "":
+		return e.conclude(t, t.Holder, func() error { return e.deliverProgress(t) })
 	case end.Outcome == Succeeded:
 		return e.conclude(t, t.Holder, func() error { return e.deliverInferred(key, host, end) })
 	case end.Outcome == Failed:

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"muster/internal/board/project"
 	"muster/ownership"
 )
 
@@ -94,10 +95,12 @@ type Ticket struct {
 	Created time.Time `json:"created"`
 	Author  Actor     `json:"author"`
 	Spec
-	Children []Key    `json:"children,omitempty"` // sorted
-	Audit    *Audit   `json:"audit,omitempty"`    // set on a review
-	Fix      bool     `json:"fix,omitempty"`      // it was filed for its epic's rejection
-	Reopened []Rolled `json:"reopened,omitempty"` // an epic's children as they stood when it last closed
+	Children   []Key    `json:"children,omitempty"`    // sorted
+	Audit      *Audit   `json:"audit,omitempty"`       // set on a review
+	Consult    *Consult `json:"consult,omitempty"`     // set on a try of a director's
+	ConsultKey Key      `json:"consult_key,omitempty"` // the latest such try at this ticket, until what it said is applied
+	Fix        bool     `json:"fix,omitempty"`         // it was filed for its epic's rejection
+	Reopened   []Rolled `json:"reopened,omitempty"`    // an epic's children as they stood when it last closed
 
 	Status  Status    `json:"status"`
 	Since   time.Time `json:"since"` // when it entered that status
@@ -110,6 +113,11 @@ type Ticket struct {
 	Delivery  *Delivery `json:"delivery,omitempty"`   // set exactly while it is in review or done
 	ReviewKey Key       `json:"review_key,omitempty"` // its latest review, of this round or an earlier one
 	Findings  string    `json:"findings,omitempty"`   // why it last came back
+
+	Progress *Progress `json:"progress,omitempty"`
+	Landing  *Landing  `json:"landing,omitempty"`
+	Landed   string    `json:"landed,omitempty"` // the commit on the base that holds this round's work
+	Usage    Usage     `json:"usage,omitzero"`   // in all, with its reviews'
 
 	Holder    Actor           `json:"holder,omitempty"`
 	Workers   []Actor         `json:"workers,omitempty"`  // the people and agents who have ever held it, or for an epic its children; sorted
@@ -148,6 +156,10 @@ type Spent struct {
 	Takeovers int       `json:"takeovers,omitempty"`
 	Faults    int       `json:"faults,omitempty"` // of the hosts that have tried it
 	Returns   int       `json:"returns,omitempty"`
+	Consults  int       `json:"consults,omitempty"`
+	AgentRuns int       `json:"agent_runs,omitempty"`
+	Cost      float64   `json:"cost,omitempty"`
+	Released  bool      `json:"released,omitempty"` // a person has given it this allowance
 	NotBefore time.Time `json:"not_before,omitzero"`
 }
 
@@ -158,19 +170,36 @@ func (s Spent) exhausted() bool {
 // Role is what a ticket is for.
 type Role string
 
-// Review is the role of a task that audits another's delivery. The other roles are named as the kinds.
-const Review Role = "review"
+// The roles of the tasks that the board files. The others are named as the kinds.
+const (
+	Review   Role = "review"
+	Director Role = "director"
+)
 
-// Role returns task, epic or review.
+// Role returns task, epic, review or director.
 func (t *Ticket) Role() Role {
 	if t.Audit != nil {
 		return Review
+	} else if t.Consult != nil {
+		return Director
 	}
 	return Role(t.Kind)
 }
 
+// Subject returns the ticket that a review or a director's try is about, or 0.
+func (t *Ticket) Subject() Key {
+	if t.Audit != nil {
+		return t.Audit.Of
+	} else if t.Consult != nil {
+		return t.Consult.About
+	}
+	return 0
+}
+
 // Automatic reports whether the fleet works the ticket, and not whoever claims it.
-func (t *Ticket) Automatic() bool { return t.Run != "" && t.Assignee == "" }
+func (t *Ticket) Automatic() bool {
+	return t.Assignee == "" && (t.Run != "" || t.Project != "" && t.Kind == Task)
+}
 
 // Tickets looks tickets up. One that cannot be read counts as missing, and
 // every rule takes that the safe way.
@@ -179,6 +208,8 @@ type Tickets interface {
 	Lookup(Key) *Ticket
 	// Status returns "" for a missing ticket. It may be much the cheaper.
 	Status(Key) Status
+	// Project returns nil for a missing project.
+	Project(name string) *project.Project
 }
 
 // NotFound is the error for a key that names no ticket.

@@ -19,6 +19,7 @@ type Audit struct {
 	Round   Round   `json:"round"`
 	Host    string  `json:"host,omitempty"`    // where the work ran
 	Workers []Actor `json:"workers,omitempty"` // who did it
+	Commit  string  `json:"commit,omitempty"`  // what is judged, for a project
 }
 
 func (a *Audit) byWorker(by Actor) bool {
@@ -65,6 +66,8 @@ func (t *Ticket) Verdict() Verdict {
 	switch items := d.uncovered(t.Accept); {
 	case t.Audit.byWorker(d.By) || t.Assignee != "" && !t.Assignee.Names(d.By):
 		v.Flaw, v.Why = NotByReviewer, fmt.Sprintf("its report is by %s, who is not its reviewer", d.By)
+	case d.Commit != "" && t.Audit.Commit != "" && !strings.HasPrefix(d.Commit, t.Audit.Commit):
+		v.Flaw, v.Why = VerdictUnsupported, fmt.Sprintf("it judged the commit %.12s, and not %.12s", d.Commit, t.Audit.Commit)
 	case !v.Approves:
 	case len(items) > 0:
 		v.Flaw, v.Why = VerdictIncomplete, "it approves, but does not find the baseline met in item "+all(items)

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"muster/internal/board/project"
 )
 
 func init() {
@@ -44,6 +46,14 @@ func (w *world) Status(key Key) Status {
 		return t.Status
 	}
 	return ""
+}
+
+func (w *world) Project(name string) *project.Project { return projects[name] }
+
+var projects = map[string]*project.Project{
+	"shop": {Land: project.Merge, Worker: "one", Reviewer: "one", Agents: map[string]project.Agent{
+		"one": {Kind: project.Claude, Account: "claude", Fallback: "two"}, "two": {Kind: project.Codex, Account: "codex"},
+	}},
 }
 
 func (w *world) keys() []Key { return slices.Sorted(maps.Keys(w.tickets)) }
@@ -134,13 +144,13 @@ func (w *world) work(key Key, by Actor, r *Report) {
 
 func (w *world) start(key Key) {
 	w.Helper()
-	w.do(fleet, func(e *Edit) error { return e.Start(key, 1, "a", "boot") })
+	w.do(fleet, func(e *Edit) error { return e.Start(key, "", 1, "a", "boot") })
 }
 
 func (w *world) finish(key Key, outcome Outcome, output string) {
 	w.Helper()
 	w.do(fleet, func(e *Edit) error {
-		return e.Finish(key, Ending{Result{outcome, "exit status 7"}, output}, time.Second)
+		return e.Finish(key, Ending{Result: Result{outcome, "exit status 7"}, Output: output}, time.Second)
 	})
 }
 

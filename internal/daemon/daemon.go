@@ -18,7 +18,11 @@ import (
 	"muster/internal/health"
 	"muster/internal/health/alerts"
 	"muster/internal/ledger"
+	"muster/internal/runner"
+	"muster/internal/runner/checkpoint"
+	"muster/internal/runner/driver"
 	"muster/internal/runner/proctree"
+	"muster/internal/runner/secret"
 	"muster/internal/tickets"
 	"muster/ownership"
 	"muster/recovery"
@@ -113,6 +117,10 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	server := &api.Server{
 		Settings: s, Node: d.node, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
 		Metrics: api.NewMetrics(d.node, d.store), Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: d.lease.Ready,
+	}
+	server.Desk = &runner.Desk{
+		Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey},
+		Checkpoints: &checkpoint.Exchange{Shelf: checkpoint.Shelf{Dir: filepath.Join(s.DataDir, driver.Checkpoints)}, Node: d.node, Store: d.store, Peers: d.node.PeerClient()},
 	}
 	defer d.start(d.node.Run)()
 	defer d.start(d.council.Run)()

@@ -12,7 +12,7 @@ import (
 )
 
 // idleGCPercent keeps the little garbage of an idle host from doubling its heap.
-const idleGCPercent = 25
+const idleGCPercent = 12
 
 // shrinkWhenIdle gives back the memory of a burst once the fleet has gone quiet. An idle
 // Go program would keep its heap for minutes, and the pages of its mapped files for ever.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"muster/internal/api"
+	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/health/alerts"
 	"muster/internal/runner"
@@ -56,26 +57,28 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 		}
 		return breaker.Open(time.Now())
 	}
+	runs := runner.Options{
+		Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, URL: server.URL, Socket: wire.Socket,
+		Vault: server.Desk.Vault, Log: d.Log, Checked: metrics.Checked,
+		Ended: func(end board.Ending) {
+			metrics.Ended(end.Result)
+			breaker.Observe(end, time.Now())
+		},
+	}
 	c := crew{
 		scheduler: scheduler.New(scheduler.Options{
 			Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log,
 			Barred: func() bool { return ctx.Err() != nil || d.lease.Fault() != "" }, Claimed: metrics.Claimed,
 		}),
-		runner: runner.New(runner.Options{
-			Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, URL: server.URL, Log: d.Log,
-			Checked: metrics.Checked,
-			Ended: func(r board.Result) {
-				metrics.Ended(r)
-				breaker.Observe(r, time.Now())
-			},
-		}),
+		runner: runner.New(runs),
 	}
-	d.lease.Work = c
+	d.lease.Work, d.lease.Agents = c, runner.Offer(d.Settings, d.Log)
 	watch := &recovery.Watch{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log, TookOver: metrics.TookOver}
 
 	defer d.start(c.runner.Run)()
 	defer d.start(c.scheduler.Run)()
 	defer d.start(watch.Run)()
+	defer d.start((&runner.Janitor{Options: runs, Shelf: &server.Desk.Checkpoints.Shelf}).Run)()
 	defer d.start((&scheduler.Workflow{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log}).Run)()
 	defer d.start((&alerts.Watcher{Node: d.node, Store: d.store, Waits: d.Settings.Waits, Log: d.Log}).Run)()
 	stopLease := d.start(d.lease.Run)

@@ -33,12 +33,13 @@ type Facts struct {
 	Runs        []store.Run
 	Quarantined map[string]error
 	Alerts      map[string]ledger.Alert
+	Purse       board.Purse
 	Now         time.Time
 }
 
 // Gather returns a host's facts as of now.
 func Gather(n *cluster.Node, s *store.Store) Facts {
-	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), time.Now()}
+	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), s.Purse(time.Now()), time.Now()}
 }
 
 // Notices lists what is wrong, worst first.
@@ -70,6 +71,12 @@ func (f Facts) Notices() []Notice {
 	}
 	if len(f.Alerts) > 0 {
 		add("alerts", fmt.Sprintf("alerts stand: %d", len(f.Alerts)), "muster inbox")
+	}
+	if f.Purse.Today.Runs > 0 && f.Purse.Closed() != "" {
+		add("day_cap", f.Purse.Closed()+", so no agent starts", "muster spend")
+	}
+	for _, p := range f.Purse.Parked {
+		add("account_parked", fmt.Sprintf("the account %s is parked for %v: %s", p.Account, p.Until.Sub(f.Now).Round(time.Minute), p.Reason), "muster spend")
 	}
 	if f.Blocked > 0 {
 		add("blocked", fmt.Sprintf("blocked tickets wait for a person: %d", f.Blocked), "muster ls --status blocked")

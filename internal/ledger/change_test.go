@@ -26,7 +26,7 @@ func TestTheDoorRefusesWhatTheBoardWould(t *testing.T) {
 	done.Status = board.Done
 
 	e := board.NewEdit(c.Board(), nil, board.HostActor("a"), time.Time{})
-	_ = e.Start(1, 1, "a", "boot")
+	_ = e.Start(1, "", 1, "a", "boot")
 	_ = e.Finish(1, board.Ending{Result: board.Result{Outcome: board.Succeeded}}, 0)
 
 	born := done

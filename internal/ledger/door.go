@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"muster/internal/board"
+	"muster/internal/board/project"
 )
 
 // Ticket returns a ticket as the change would leave it, or nil if there is none.
@@ -51,6 +52,16 @@ func (b *Board) Status(key board.Key) board.Status {
 		return t.Status
 	}
 	return ""
+}
+
+// Project implements [board.Tickets].
+func (b *Board) Project(name string) *project.Project {
+	if name == "" {
+		return nil
+	}
+	p, err := Get(b.change, ProjectKey(name))
+	b.Err = cmp.Or(b.Err, err)
+	return p
 }
 
 // Apply writes what some steps lead to, if the board's guards allow each of them,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/ownership"
 )
 
@@ -20,6 +21,7 @@ const format = '1'
 type Fleet struct {
 	Epoch       ownership.Epoch `json:"epoch"`
 	Paused      bool            `json:"paused,omitempty"`
+	Caps        board.Caps      `json:"caps,omitzero"`          // those that are not the defaults
 	TokenSerial int             `json:"token_serial,omitempty"` // API tokens with another serial are revoked
 }
 
@@ -46,6 +48,15 @@ type Invitation struct {
 	Class   ownership.Class  `json:"class"`
 	Expires time.Time        `json:"expires"`
 	UsedBy  ownership.HostID `json:"used_by,omitempty"`
+}
+
+// Secret says where a secret's value is found. One field besides the name is set.
+type Secret struct {
+	Name     string `json:"name"`
+	Variable string `json:"variable,omitempty"`
+	File     string `json:"file,omitempty"`
+	Command  string `json:"command,omitempty"`
+	Sealed   []byte `json:"sealed,omitempty"` // only workers can open it
 }
 
 // Alert remembers that the fleet has told of something, so that it does so once.
@@ -90,7 +101,7 @@ type Log struct {
 
 // Plain is a record that may be written without the board's guard.
 type Plain interface {
-	Fleet | Sequence | Filing | Import | Invitation | Alert | ownership.Host
+	Fleet | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | ownership.Host
 }
 
 // Record is anything that the ledger stores.
@@ -109,6 +120,10 @@ const (
 	FilingKind     = "filing"
 	ImportKind     = "import"
 	InvitationKind = "invitation"
+	ProjectKind    = "project"
+	ParkingKind    = "parking"
+	SpendKind      = "spend"
+	SecretKind     = "secret"
 	AlertKind      = "alert"
 	LogKind        = "log"
 )
@@ -134,6 +149,27 @@ func ImportKey(first board.Key) Key[Import] { return Key[Import](ImportKind + "/
 func FilingKey(idempotencyKey string) Key[Filing] {
 	return Key[Filing](FilingKind + "/" + idempotencyKey)
 }
+
+// ProjectKey is the key of a project.
+func ProjectKey(name string) Key[project.Project] {
+	return Key[project.Project](ProjectKind + "/" + name)
+}
+
+// LandingKey is the key of the ticket that a project last began to land.
+func LandingKey(name string) Key[Filing] { return Key[Filing]("landing/" + name) }
+
+// ParkingKey is the key of an account that has met its limit.
+func ParkingKey(account string) Key[board.Parking] {
+	return Key[board.Parking](ParkingKind + "/" + account)
+}
+
+// SpendKey is the key of what one host's agents used in a day. Hosts never race for one.
+func SpendKey(day, host string) Key[board.Usage] {
+	return Key[board.Usage](SpendKind + "/" + day + "/" + host)
+}
+
+// SecretKey is the key of a secret.
+func SecretKey(name string) Key[Secret] { return Key[Secret](SecretKind + "/" + name) }
 
 // InvitationKey is the key of an invitation. It does not give the secret away.
 func InvitationKey(secret []byte) Key[Invitation] {

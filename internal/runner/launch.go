@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -25,16 +26,20 @@ func RunName(t *board.Ticket, generation ownership.Generation) string {
 // LogPath is where a run's output is kept, on the host that ran it.
 func LogPath(dataDir, runName string) string { return filepath.Join(dataDir, "logs", runName+".log") }
 
-func (r *Runner) launch(t *board.Ticket) keeper.Launch {
-	name := RunName(t, t.Fence.Generation)
+func (r *Runner) launch(ctx context.Context, t *board.Ticket) (keeper.Launch, error) {
+	name, token := RunName(t, t.Fence.Generation), r.Node.Sign(cluster.Grant{Actor: board.RunActor(t.Key), Ticket: t.Key, Fence: t.Fence})
 	l := keeper.Launch{
-		Name: name, Command: t.Run, Dir: t.Dir, Env: r.environment(t), Log: LogPath(r.Settings.DataDir, name),
+		Name: name, Args: []string{"/bin/sh", "-c", t.Run}, Dir: t.Dir, Env: append(r.environment(t), "MUSTER_TOKEN="+token), Masks: append(r.Vault.Known(ctx), token),
+		Log:    LogPath(r.Settings.DataDir, name),
 		Listen: t.Audit != nil, Timeout: t.Timeout, Patience: r.Settings.StopTimeout,
 	}
 	if l.Scratch = t.Dir == ""; l.Scratch {
 		l.Dir = filepath.Join(r.Settings.DataDir, "work", name)
 	}
-	return l
+	if t.Project != "" {
+		return r.drive(t, l)
+	}
+	return l, nil
 }
 
 // environment builds a run's variables from an allow-list. Later ones win.
@@ -60,6 +65,5 @@ func (r *Runner) environment(t *board.Ticket) []string {
 		fmt.Sprint("MUSTER_GENERATION=", t.Fence.Generation),
 		fmt.Sprint("MUSTER_ROUND=", t.Round),
 		"MUSTER_URL="+r.URL,
-		"MUSTER_TOKEN="+r.Node.Sign(cluster.Grant{Actor: board.RunActor(t.Key), Ticket: t.Key, Fence: t.Fence}),
 	)
 }

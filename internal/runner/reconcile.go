@@ -29,7 +29,9 @@ func (r *Runner) reconcile(ctx context.Context) {
 	live := 0
 	for name, each := range r.runs {
 		if each.live() {
-			live++
+			if t := held[name]; t == nil || t.Landing == nil { // which takes no slot
+				live++
+			}
 			r.stop(each, r.haltFor(held[name]))
 		} else if each.settled && held[name] == nil {
 			delete(r.runs, name)
@@ -37,11 +39,19 @@ func (r *Runner) reconcile(ctx context.Context) {
 	}
 	for _, t := range unstarted {
 		if h := r.haltFor(t); h.set() {
-			r.end(ctx, r.record(t), h.result)
-		} else if live++; live <= r.Settings.Slots { // a claim that was given up on can land late
-			r.Log.Debug("starting a run", "ticket", t.Key, "generation", t.Fence.Generation)
-			r.record(t)
-			r.keeper.Launch(r.launch(t))
+			r.end(ctx, r.record(t), board.Ending{Result: h.result})
+			continue
+		} else if t.Landing == nil {
+			if live++; live > r.Settings.Slots { // a claim that was given up on can land late
+				continue
+			}
+		}
+		r.Log.Debug("starting a run", "ticket", t.Key, "generation", t.Fence.Generation)
+		started := r.record(t)
+		if l, err := r.launch(ctx, t); err != nil {
+			r.end(ctx, started, r.fault(err.Error()))
+		} else {
+			r.keeper.Launch(l)
 		}
 	}
 	r.waiters = slices.DeleteFunc(r.waiters, func(done func() bool) bool { return done() })
@@ -70,16 +80,21 @@ const parting = 15 * time.Second
 // It is timed on this host's clock, and each renewal of the lease asks again.
 func (r *Runner) overstays(t *board.Ticket) bool {
 	each := r.runs[RunName(t, t.Fence.Generation)]
-	if each == nil || t.Stop.By != t.Holder {
+	switch {
+	case t.Landing != nil: // only its end shows whether it has landed
+		return false
+	case each == nil || t.Stop.By != t.Holder:
 		return true
-	} else if each.parted.IsZero() {
+	case each.driven: // its driver gives its agent time, and then has work to save
+		return false
+	case each.parted.IsZero():
 		each.parted = time.Now()
 	}
 	return time.Since(each.parted) >= parting
 }
 
 func (r *Runner) record(t *board.Ticket) *run {
-	launched := &run{Run: store.Run{Name: RunName(t, t.Fence.Generation), Ticket: t.Key, Fence: t.Fence}, timeout: t.Timeout}
+	launched := &run{Run: store.Run{Name: RunName(t, t.Fence.Generation), Ticket: t.Key, Fence: t.Fence}, timeout: t.Timeout, driven: t.Project != ""}
 	r.runs[launched.Name] = launched
 	r.Store.PutRun(launched.Run)
 	return launched
@@ -97,28 +112,34 @@ func (r *Runner) stop(each *run, h halt) {
 	each.halt = h
 }
 
-func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
-	each := r.runs[exit.Name]
-	result := board.Result{Outcome: board.Failed, Detail: exit.Detail}
-	switch exit.Ending {
-	case keeper.Exited:
-		if exit.Success {
-			result.Outcome, each.Result.Output = board.Succeeded, exit.Output
-		}
-	case keeper.TimedOut:
-		result.Detail = "timed out after " + each.timeout.String()
-	case keeper.Stopped:
-		result = each.halt.result
-	case keeper.Faulted:
-		result = board.Result{Outcome: board.Faulted, Detail: r.Node.Name + " could not run it: " + exit.Detail}
-	case keeper.BadDir:
-	}
-	r.end(ctx, each, result)
+func (r *Runner) fault(detail string) board.Ending {
+	return board.Ending{Result: board.Result{Outcome: board.Faulted, Detail: r.Node.Name + " could not run it: " + detail}}
 }
 
-func (r *Runner) end(ctx context.Context, each *run, result board.Result) {
-	r.Log.Debug("a run ended", "ticket", each.Ticket, "outcome", result.Outcome, "detail", result.Detail)
-	each.Result.Result = result
-	r.Ended(result)
+func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
+	each := r.runs[exit.Name]
+	end := board.Ending{Result: board.Result{Outcome: board.Failed, Detail: exit.Detail}}
+	switch exit.Ending {
+	case keeper.Exited:
+		if each.driven {
+			end = driven(exit)
+		} else if exit.Success {
+			end.Outcome, end.Output = board.Succeeded, exit.Output
+		}
+	case keeper.TimedOut:
+		end.Detail = "timed out after " + each.timeout.String()
+	case keeper.Stopped:
+		end.Result = each.halt.result
+	case keeper.Faulted:
+		end = r.fault(exit.Detail)
+	case keeper.BadDir:
+	}
+	r.end(ctx, each, end)
+}
+
+func (r *Runner) end(ctx context.Context, each *run, end board.Ending) {
+	r.Log.Debug("a run ended", "ticket", each.Ticket, "outcome", end.Outcome, "detail", end.Detail)
+	each.Result = end
+	r.Ended(end)
 	r.settle(ctx, each)
 }

@@ -14,6 +14,7 @@ import (
 	"muster/internal/board"
 	"muster/internal/runner/keeper"
 	"muster/internal/runner/proctree"
+	"muster/internal/runner/secret"
 	"muster/internal/tickets"
 	"muster/ownership"
 	"muster/store"
@@ -27,10 +28,12 @@ type Options struct {
 	Tickets  *tickets.Service
 	Tag      proctree.Tag
 	URL      string // of this host's API, for runs to call
+	Socket   string // and its path, for drivers
+	Vault    *secret.Vault
 	Log      *slog.Logger
 
 	// Ended and Checked are told of each run's result, and of each verdict on its fence.
-	Ended   func(board.Result)
+	Ended   func(board.Ending)
 	Checked func(ownership.Verdict)
 }
 
@@ -52,6 +55,7 @@ type Runner struct {
 type run struct {
 	store.Run
 	timeout time.Duration
+	driven  bool
 	halt    halt      // why it was told to end
 	parted  time.Time // when it was first seen to have moved its own ticket
 	settled bool
@@ -125,7 +129,7 @@ func (r *Runner) replaceKeeper(ctx context.Context) error {
 	r.keeper.Close()
 	for _, lost := range r.runs {
 		if lost.live() {
-			r.end(ctx, lost, board.Result{Outcome: board.Lost, Detail: "the keeper on " + r.Node.Name + " died"})
+			r.end(ctx, lost, board.Ending{Result: board.Result{Outcome: board.Lost, Detail: "the keeper on " + r.Node.Name + " died"}})
 		}
 	}
 	time.Sleep(100 * time.Millisecond) // so that a keeper that cannot live is not started in a spin

@@ -2,6 +2,7 @@ package tickets
 
 import (
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 	"muster/store"
 )
@@ -34,6 +35,8 @@ func (u unbound) recent(key board.Key) *board.Ticket {
 	}
 	return u.store.Staged(key)
 }
+
+func (u unbound) Project(name string) *project.Project { return u.store.Project(name) }
 
 func (u unbound) Lookup(key board.Key) *board.Ticket {
 	if t := u.recent(key); t != nil {

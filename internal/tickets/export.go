@@ -21,7 +21,7 @@ func Export(selected iter.Seq[*board.Ticket], tickets board.Tickets) (rows []Exp
 	absent := func(key board.Key) bool { return !written[key] }
 	var visit func(t *board.Ticket)
 	visit = func(t *board.Ticket) {
-		if t == nil || seen[t.Key] || t.Audit != nil && t.Status != board.Canceled || t.Status == board.Done {
+		if t == nil || seen[t.Key] || t.Subject() != 0 && t.Status != board.Canceled || t.Status == board.Done {
 			return
 		}
 		seen[t.Key] = true

@@ -33,11 +33,20 @@ func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootI
 			return errOvertaken
 		}
 		return s.edit(c, key, s.self, func(e *board.Edit) error {
-			if t := e.Lookup(key); t.Status != board.Todo || !t.Automatic() || t.NotBefore.After(time.Now()) || t.MayClaim(board.RunActor(key), e) != nil ||
-				t.OpenChild(e) != 0 || self.Lacks(t.Needs) != "" {
+			t := e.Lookup(key)
+			switch cast := t.Cast(e, s.store.Purse(time.Now())); {
+			case t.Fence.Held() || t.NotBefore.After(time.Now()) || cast.Wait.Message != "" || self.Lacks(cast.Needs) != "":
 				return errOvertaken
+			case t.Landing != nil:
+				if err := takeTurn(c, t); err != nil {
+					return err
+				}
+				return e.StartLanding(key, fleet.Epoch, s.host, boot)
+			case t.Status != board.Todo || !t.Automatic() || t.MayClaim(board.RunActor(key), e) != nil || t.OpenChild(e) != 0:
+				return errOvertaken
+			default:
+				return e.Start(key, cast.Agent, fleet.Epoch, s.host, boot)
 			}
-			return e.Start(key, fleet.Epoch, s.host, boot)
 		})
 	})
 	switch {
@@ -49,6 +58,18 @@ func (s *Service) Claim(ctx context.Context, key board.Key, boot ownership.BootI
 	return Failed, err
 }
 
+// takeTurn lets a project land one ticket at a time.
+func takeTurn(c *ledger.Change, t *board.Ticket) error {
+	last, err := ledger.Get(c, ledger.LandingKey(t.Project))
+	if last != nil {
+		if other, _ := c.Ticket(last.Ticket); other != nil && other.Landing != nil && other.Fence.Held() {
+			return errOvertaken
+		}
+	}
+	ledger.Put(c, ledger.LandingKey(t.Project), &ledger.Filing{Ticket: t.Key})
+	return err
+}
+
 // Settle records a run's result if its fence still holds. The check and the
 // write are one commit. The error says why a verdict is unverifiable.
 func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fence, end board.Ending) (ownership.Verdict, error) {
@@ -56,6 +77,10 @@ func (s *Service) Settle(ctx context.Context, key board.Key, fence ownership.Fen
 	err := s.runs.Update(ctx, func(c *ledger.Change) error {
 		return s.edit(c, key, s.self, func(e *board.Edit) error {
 			if verdict = fence.Judge(e.Lookup(key).Fence); verdict == ownership.Held {
+				if p := end.Parked; p != nil {
+					ledger.Put(c, ledger.ParkingKey(p.Account), p)
+					c.Tell(board.Event{Name: board.AccountParked, Time: time.Now(), Actor: s.self, Message: p.Account + " until " + p.Until.UTC().Format(time.RFC3339) + ": " + p.Reason})
+				}
 				return e.Finish(key, end, s.backoff)
 			}
 			if slices.ContainsFunc(e.Lookup(key).Runs, func(run board.Run) bool { return run.Generation == fence.Generation && run.Result == end.Result }) {

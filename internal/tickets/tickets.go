@@ -50,6 +50,7 @@ type Caller struct {
 	// A run may write only to its own ticket, and only under its fence.
 	Ticket board.Key
 	Fence  ownership.Fence
+	Visits bool // but for this change, which it may make to another
 	// If they are not 0, the ticket must still be at these.
 	Generation ownership.Generation
 	Version    board.Version
@@ -63,7 +64,11 @@ func (s *Service) Do(ctx context.Context, by Caller, key board.Key, rule Rule) (
 	err = s.store.Update(ctx, func(c *ledger.Change) error {
 		return s.edit(c, key, by.Actor, func(e *board.Edit) error {
 			was := e.Lookup(key)
-			if err := by.fenced(was); err != nil {
+			own := was
+			if by.Visits && by.Ticket != 0 {
+				own = cmp.Or(e.Lookup(by.Ticket), was)
+			}
+			if err := by.fenced(own); err != nil {
 				return err
 			}
 			if err := rule(e, key); err != nil {

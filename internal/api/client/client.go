@@ -65,7 +65,7 @@ func dialSocket(ctx context.Context, path string) (net.Conn, error) {
 // Remote returns a client of the daemon at a URL.
 func Remote(address, token string) (*Client, error) {
 	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, board.Errorf(board.Usage, "MUSTER_URL: %.100q is not an http or https URL", address).Try("MUSTER_URL=http://127.0.0.1:7480")
+		return nil, board.Errorf(board.BadUsage, "MUSTER_URL: %.100q is not an http or https URL", address).Try("MUSTER_URL=http://127.0.0.1:7480")
 	}
 	if token == "" {
 		return nil, board.Errorf(board.Unauthenticated, "MUSTER_URL is set, and needs a token").Try("set MUSTER_TOKEN to what muster token prints on a host of the fleet")

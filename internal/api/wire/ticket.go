@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/board/project"
 )
 
 // Ticket is a piece of work. A field that does not apply is null.
@@ -50,6 +51,13 @@ type Ticket struct {
 	Asks        []board.Ask `json:"asks,omitempty" doc:"Comments that wait for a response."`
 	Answer      string      `json:"answer,omitempty" doc:"A person's latest answer."`
 	Heartbeat   time.Time   `json:"heartbeat,omitzero"`
+
+	Project   string             `json:"project,omitempty"`
+	Phase     string             `json:"phase,omitempty" doc:"Of its project's pipeline."`
+	Branch    string             `json:"branch,omitempty"`
+	Landed    string             `json:"landed,omitempty" doc:"The commit of the base that has its work."`
+	Usage     board.Usage        `json:"usage,omitzero" doc:"Of its agents, and those of its reviews."`
+	Documents []project.Document `json:"documents,omitempty" doc:"Of its phases. Only where one ticket is asked for."`
 
 	Parent   string   `json:"parent,omitempty"`
 	Related  []string `json:"related,omitempty"`

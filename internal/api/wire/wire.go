@@ -59,6 +59,7 @@ type Host struct {
 	Slots   int      `json:"slots"`
 	Running int      `json:"running"`
 	Labels  []string `json:"labels"`
+	Agents  []string `json:"agents,omitempty" doc:"The kinds of agent that it offers, as labels."`
 	Address string   `json:"address"`
 	Detail  string   `json:"detail,omitempty" doc:"Why it is in that state."`
 }

@@ -10,6 +10,7 @@ import (
 
 	"muster/config"
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 )
 
@@ -18,6 +19,7 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 type shelf map[board.Key]*board.Ticket
 
 func (s shelf) Lookup(key board.Key) *board.Ticket { return s[key] }
+func (shelf) Project(string) *project.Project      { return nil }
 func (s shelf) Status(key board.Key) board.Status  { return s[key].Status }
 
 // watch returns the tiers that are raised for a ticket, by the minute, over three days.

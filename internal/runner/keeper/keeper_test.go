@@ -40,7 +40,7 @@ func spawn(t *testing.T) bench {
 }
 
 func (b bench) launch(name, command string) {
-	b.Launch(Launch{Name: name, Command: command, Dir: b.dir, Env: os.Environ(), Log: filepath.Join(b.dir, "log"), Timeout: time.Hour, Patience: time.Minute})
+	b.Launch(Launch{Name: name, Args: []string{"/bin/sh", "-c", command}, Dir: b.dir, Env: os.Environ(), Log: filepath.Join(b.dir, "log"), Timeout: time.Hour, Patience: time.Minute})
 }
 
 func (b bench) lease(d time.Duration) { b.Renew(Now() + Instant(d)) }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"syscall"
+	"time"
 
 	"muster/internal/runner/proctree"
 )
@@ -28,7 +30,10 @@ func Main() int {
 		host: first.Host, warden: newWarden(proctree.OfHost(first.Host, os.Getpid())),
 		reports: json.NewEncoder(os.Stdout), runs: map[string]*run{},
 	}
-	proctree.ShedPages() // what start-up touched is most of its memory
+	k.idle = time.AfterFunc(0, func() { // most of its memory is what start-up and the last runs touched
+		debug.FreeOSMemory()
+		proctree.ShedPages()
+	})
 	ctx, stop := context.WithCancel(context.Background())
 	k.done.Go(func() { k.warden.watch(ctx) })
 	for {
@@ -49,6 +54,7 @@ type process struct {
 	host     proctree.Tag
 	warden   *warden
 	launched uint64
+	idle     *time.Timer
 	done     sync.WaitGroup
 
 	reporting sync.Mutex
@@ -74,6 +80,7 @@ func (k *process) obey(ctx context.Context, o order) {
 		k.done.Go(func() {
 			exit := r.execute()
 			k.warden.count(-1)
+			k.idle.Reset(10 * time.Second)
 			k.mu.Lock()
 			delete(k.runs, r.Name)
 			k.mu.Unlock()

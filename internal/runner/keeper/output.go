@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"muster/internal/runner/secret"
 )
 
 // A run's log keeps the start of its output and the end, so that a runaway cannot fill the disk.
@@ -23,14 +25,19 @@ type output struct {
 	pipes, readers []*os.File // the run's ends, and the keeper's
 	copied         sync.WaitGroup
 	log            log
+	masked         secret.Writer // before the log
 	heard          excerpt
 }
 
-func capture(path string, listen bool) (*output, error) {
-	o := &output{log: log{path: path, room: headLimit}}
-	err := o.open(&o.log)
-	if err == nil && listen {
-		err = o.open(io.MultiWriter(&o.log, &o.heard))
+func capture(l Launch) (*output, error) {
+	o := &output{log: log{path: l.Log, room: headLimit}}
+	o.masked.To = &o.log
+	o.masked.Hide(l.Masks)
+	err := o.open(&o.masked)
+	if err == nil && l.Answers {
+		err = o.open(&o.heard)
+	} else if err == nil && l.Listen {
+		err = o.open(io.MultiWriter(&o.masked, &o.heard))
 	}
 	if err != nil {
 		_ = o.finish()
@@ -57,6 +64,7 @@ func (o *output) finish() error {
 		defer o.readers[i].Close()
 	}
 	o.copied.Wait()
+	o.masked.Flush()
 	return o.log.close()
 }
 
@@ -83,7 +91,6 @@ func (e *excerpt) text() string {
 
 // log never fails a write, since that would stop the run.
 type log struct {
-	mu   sync.Mutex
 	path string
 	file *os.File
 	err  error
@@ -93,8 +100,6 @@ type log struct {
 }
 
 func (l *log) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	head := min(len(p), l.room)
 	l.store(p[:head])
 	l.room, l.past = l.room-head, l.past+len(p)-head

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"muster/internal/runner/proctree"
+	"muster/internal/runner/secret"
 )
 
 // Command is the hidden subcommand that runs [Main].
@@ -18,12 +19,15 @@ const Command = "keeper"
 // Launch describes a run.
 type Launch struct {
 	Name    string
-	Command string // for sh -c
+	Args    []string
+	Input   []byte
+	Masks   secret.Values // kept out of its log
 	Dir     string
 	Scratch bool // make Dir first, and remove it afterwards if it is empty
 	Env     []string
 	Log     string // made at the first output
 	Listen  bool   // keep the start of standard output for the Exit
+	Answers bool   // and leave it out of the log, since it is meant for the daemon
 	Timeout time.Duration
 	// Patience is the time between SIGTERM and SIGKILL.
 	Patience time.Duration

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -46,11 +47,14 @@ func (r *run) execute() Exit {
 	} else if err := enterable(r.Dir); err != nil {
 		return r.failure(BadDir, err)
 	}
-	out, err := capture(r.Log, r.Listen)
+	out, err := capture(r.Launch)
 	if err != nil {
 		return r.failure(Faulted, err)
 	}
-	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", r.Command}, Dir: r.Dir, Env: r.Env, Stdout: out.stdout(), Stderr: out.pipes[0]}
+	cmd := &exec.Cmd{Path: r.Args[0], Args: r.Args, Dir: r.Dir, Env: r.Env, Stdout: out.stdout(), Stderr: out.pipes[0]}
+	if r.Input != nil {
+		cmd.Stdin = bytes.NewReader(r.Input)
+	}
 	if err := r.tag.Start(cmd); err != nil {
 		return r.failure(Faulted, errors.Join(err, out.finish()))
 	}
@@ -59,7 +63,9 @@ func (r *run) execute() Exit {
 	if err := out.finish(); err != nil {
 		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
 	}
-	exit.Output = out.heard.text()
+	if r.Listen {
+		exit.Output = string(r.Masks.Mask([]byte(out.heard.text())))
+	}
 	if exit.Ending == Exited && !exit.Success && diskFull(r.Dir) {
 		exit.Ending, exit.Detail = Faulted, "the disk is full under "+r.Dir
 	}

@@ -111,6 +111,7 @@ var fields = map[string]field{
 	"related":         {list: func(r *Row) *[]string { return &r.Draft.Related }, separators: lines + ",; \t\u00a0"},
 	"key":             {text: func(r *Row) *string { return &r.Key }},
 	"review":          {text: func(r *Row) *string { return &r.Draft.Review }},
+	"project":         {text: func(r *Row) *string { return &r.Draft.Project }},
 	"reviewer":        {text: func(r *Row) *string { return &r.Draft.Reviewer }},
 	"assign":          {text: func(r *Row) *string { return &r.Draft.Assign }},
 	"mode":            {text: func(r *Row) *string { return &r.Draft.Mode }},

@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/internal/runner/checkpoint"
+	"muster/internal/runner/driver"
+	"muster/internal/runner/secret"
+	"muster/internal/tickets"
+	"muster/store"
+)
+
+// Desk answers the drivers of this host's runs.
+type Desk struct {
+	Store       *store.Store
+	Tickets     *tickets.Service
+	Vault       *secret.Vault
+	Checkpoints *checkpoint.Exchange
+}
+
+// Answer answers one request of a driver, whose token has been checked.
+func (d *Desk) Answer(ctx context.Context, g cluster.Grant, method, path string, body []byte) ([]byte, error) {
+	t := d.Store.OpenTicket(g.Ticket)
+	switch route := method + " " + path; {
+	case t == nil:
+		return nil, board.NotFound(g.Ticket)
+	case route == http.MethodGet+" "+driver.CheckpointPath:
+		return d.Checkpoints.Newest(ctx, t)
+	case route == http.MethodPut+" "+driver.CheckpointPath:
+		host, err := d.Checkpoints.Save(ctx, body)
+		return []byte(host), err
+	}
+	var request driver.Request
+	if err := json.Unmarshal(d.Vault.Known(ctx).Mask(body), &request); err != nil {
+		return nil, err
+	}
+	reply, err := d.update(ctx, g, t, request)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(reply)
+}
+
+func (d *Desk) update(ctx context.Context, g cluster.Grant, t *board.Ticket, r driver.Request) (reply driver.Reply, err error) {
+	if reply.Ticket = t; r.Look {
+		return reply, nil
+	}
+	reply.Secrets = map[string]string{}
+	for _, name := range slices.Concat(r.Needed, r.Optional) { // first, so that no run is counted that cannot start
+		value, err := d.Vault.Resolve(ctx, name)
+		if value != "" {
+			reply.Secrets[name] = value
+		} else if r.Begin && (err != nil || slices.Contains(r.Needed, name)) {
+			return reply, board.Errorf(board.HostFault, "the secret %s has no value on this host (%v); muster secret set %[1]s", name, err)
+		}
+	}
+	if reply.Standing, err = d.Tickets.Record(ctx, tickets.Caller{Actor: g.Actor, Ticket: g.Ticket, Fence: g.Fence}, r.Update); err == nil {
+		reply.Comments, err = d.comments(t.Key)
+	}
+	return reply, err
+}
+
+// comments returns the latest that others have made on a ticket.
+func (d *Desk) comments(key board.Key) (comments []string, err error) {
+	const latest = 20
+	for after := ledger.Revision(0); ; {
+		events, next, err := d.Store.Events(after, key)
+		if err != nil || next == after {
+			return comments[max(0, len(comments)-latest):], err
+		}
+		for _, e := range events {
+			if (e.Name == board.TicketCommented || e.Name == board.TicketAnswered) && e.Actor != board.RunActor(key) {
+				comments = append(comments, fmt.Sprintf("%s (%s): %s", e.Actor, e.Comment, e.Message))
+			}
+		}
+		after = next
+	}
+}

@@ -1,0 +1,112 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"muster/internal/board"
+	"muster/internal/board/project"
+	"muster/internal/runner/repo"
+)
+
+// maxRaces is how often one landing starts again because the base has moved under it.
+const maxRaces = 5
+
+// land puts the delivered commit on the base. It advances the fence and then looks, so
+// it finds whatever an earlier run landed, and that run can land nothing afterwards.
+func (d *driver) land(ctx context.Context) (board.Ending, error) {
+	t, p := d.Ticket, d.Project
+	fence, err := d.cache.Take(ctx, p.Repo, t.ID, t.Fence)
+	if err != nil {
+		return board.Ending{}, ofRemote("push to "+p.Repo, err)
+	}
+	commit, err := d.cache.Find(ctx, d.pushRemote(), t.Delivery.Commit)
+	if err != nil {
+		return board.Ending{}, ofRemote("fetch", err)
+	} else if commit == "" {
+		return back("The commit " + t.Delivery.Commit + " is on no branch of the remote."), nil
+	}
+	var (
+		tried   repo.Commit
+		refusal error
+	)
+	for range maxRaces + 1 {
+		base, at, err := d.fetchBase(ctx, "refs/heads/"+d.branch())
+		if err != nil {
+			return board.Ending{}, err
+		} else if there, err := d.cache.Contains(ctx, base, commit); err != nil {
+			return board.Ending{}, err
+		} else if there { // as the remote itself confirms
+			return d.finish(ctx, fence, base, commit, at[0])
+		} else if base == tried {
+			break
+		}
+		merged, end, err := d.candidate(ctx, base, commit)
+		if merged == "" {
+			return end, err
+		}
+		tried, refusal = base, fence.Push(ctx, repo.Update{Ref: "refs/heads/" + p.Base, From: base, To: merged})
+		if errors.Is(refusal, repo.ErrSuperseded) {
+			break
+		}
+	}
+	if refusal == nil {
+		refusal = errors.New("the remote took the push, but does not show it")
+	}
+	return board.Ending{}, ofRemote("push to "+p.Base, refusal)
+}
+
+func back(findings string) board.Ending {
+	end := board.Ending(ending(board.Succeeded, "it did not land"))
+	end.Findings = findings
+	return end
+}
+
+// candidate returns what the base should become, which has passed the gate, or else why the ticket goes back.
+func (d *driver) candidate(ctx context.Context, base, commit repo.Commit) (merged repo.Commit, end board.Ending, err error) {
+	t, p := d.Ticket, d.Project
+	merged, conflicts, err := d.cache.Merge(ctx, base, commit, fmt.Sprintf("Merge %s: %s", t.Key, t.Title))
+	if err != nil {
+		return "", end, err
+	} else if len(conflicts) > 0 {
+		return "", back(fmt.Sprintf("It conflicts with %s, in %s.", p.Base, tail(strings.Join(conflicts, ", "), 2000))), nil
+	}
+	if t.Mode != board.Human { // as when it was delivered from outside, or the project has changed
+		changed, err := d.cache.Changed(ctx, base, merged)
+		if end = back("It changes protected paths."); err != nil || len(d.protected(changed)) > 0 {
+			end.Protected = d.protected(changed)
+			return "", end, err
+		}
+	}
+	wrong, err := d.check(ctx, "gate", p.Gate, merged, base)
+	if err != nil || wrong != "" {
+		return "", back(fmt.Sprintf("Merged with %s, it fails the gate.\n%s", p.Base, wrong)), err
+	}
+	return merged, end, nil
+}
+
+// finish checks the deployment, and removes a branch that holds nothing more than what has landed.
+func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, branch repo.Commit) (board.Ending, error) {
+	d.say("%s is on %s, at %s", commit.Short(), d.Project.Base, base.Short())
+	wrong, err := d.check(ctx, "deploy check", d.Project.DeployCheck, base, base)
+	end := board.Ending(ending(board.Succeeded, "landed"))
+	if end.Landed = string(base); wrong != "" {
+		end.Findings = fmt.Sprintf("It has landed on %s, but:\n%s", d.Project.Base, wrong)
+	} else if err == nil && branch == commit {
+		if err := fence.Push(ctx, repo.Update{Ref: "refs/heads/" + d.branch(), From: branch}); err != nil {
+			d.say("its branch stays: %v", err)
+		}
+	}
+	for _, phase := range d.Project.Pipeline[len(d.Project.Pipeline.Work()):] {
+		passage := board.Passage{Phase: phase, How: board.Inferred}
+		if phase == project.PR || phase == project.MonitorDeploy && d.Project.DeployCheck == "" || phase == project.Review && d.Ticket.Mode == board.Off {
+			passage.How = board.Skipped
+		}
+		if phase != project.Teardown || wrong == "" {
+			end.Passed = append(end.Passed, passage)
+		}
+	}
+	return end, err
+}

@@ -1,0 +1,87 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"muster/internal/board"
+	"muster/internal/board/project"
+	"muster/internal/runner/repo"
+	"muster/internal/tickets"
+	"muster/internal/tickets/importfile"
+)
+
+const maxDiff = 200 << 10 // in a prompt; the reviewer has the checkout for the rest
+
+// review judges one commit. An epic has none, so its review is of the base.
+func (d *driver) review(ctx context.Context) (board.Ending, error) {
+	base, _, err := d.fetchBase(ctx)
+	if err != nil {
+		return board.Ending{}, err
+	}
+	judged, err := d.cache.Find(ctx, d.pushRemote(), cmp.Or(d.Ticket.Audit.Commit, string(base)))
+	if err != nil {
+		return board.Ending{}, ofRemote("fetch", err)
+	}
+	p := board.Progress{Round: d.Ticket.Round, Commit: string(judged), Inferred: true}
+	wrong := "Push the commit " + d.Ticket.Audit.Commit + ", which is on no branch of the remote."
+	if judged != "" {
+		if wrong, err = d.check(ctx, "gate", d.Project.Gate, judged, base); wrong != "" {
+			wrong = "Make the gate pass.\n" + wrong
+		}
+	}
+	if err == nil && wrong != "" { // no reviewer is paid to find that
+		p.Report = &board.Report{Conclusion: board.RejectLine + "\n1. " + wrong}
+	} else if err == nil {
+		err = d.ask(ctx, &p, base)
+	}
+	if err == nil {
+		_, err = d.desk.update(ctx, Request{Update: tickets.Update{Progress: &p}})
+	}
+	return board.Ending(ending(board.Succeeded, "judged %s", judged.Short())), err
+}
+
+func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) error {
+	judged := repo.Commit(p.Commit)
+	tree, err := d.cache.Checkout(ctx, filepath.Join(d.dir, "repo"), d.Policy, d.Work.Branch(), judged, d.Project.Base, base)
+	if err != nil {
+		return err
+	}
+	brief := d.brief(ctx, d.Work, base)
+	brief.Phase, brief.Of, brief.Baseline = project.Review, d.Work.Key.String(), d.Ticket.Accept
+	if brief.Diff, err = d.cache.Diff(ctx, base, judged); err != nil {
+		return err
+	} else if len(brief.Diff) > maxDiff {
+		brief.Diff = brief.Diff[:maxDiff] + "\n[The rest is left out: run git diff origin/" + d.Project.Base + "...HEAD]"
+	}
+	report, _ := json.Marshal(d.Work.Delivery) // it was JSON a moment ago
+	brief.Diff, brief.Report = clean(brief.Diff), string(report)
+	if d.Ticket.Findings != "" {
+		brief.Report += "\nYour last verdict on this could not be used: " + d.Ticket.Findings
+	}
+	s, err := d.turn(ctx, tree, brief, nil)
+	if err != nil {
+		return err
+	}
+	ran := board.Anchor{Kind: "command", Cmd: d.Project.Gate, ExitCode: new(0), Note: "run by Muster"}
+	if d.Project.Gate == "" {
+		ran.Cmd, ran.Note = "git diff "+base.Short()+"..."+judged.Short(), "run by Muster; the project has no gate"
+	}
+	byCommand := d.Ticket.Run != "" || d.Project.Agents[d.Ticket.LastRun().Agent].Kind == project.Command
+	written, unread := importfile.ParseReport([]byte(s.text))
+	switch {
+	case s.declared() != nil:
+		written = *s.declared()
+	case byCommand:
+		written = board.Report{Conclusion: start(s.text, 30<<10), Evidence: []board.Anchor{{Kind: "command", Cmd: d.agentCommand(), ExitCode: new(0)}}}
+	case unread != nil:
+		written = board.Report{Conclusion: cmp.Or(start(strings.TrimSpace(s.text), 30<<10), "It said nothing.")}
+	}
+	written.Evidence = append(slices.Clone(written.Evidence), ran)
+	p.Report, p.Inferred = &written, byCommand && s.declared() == nil
+	return nil
+}

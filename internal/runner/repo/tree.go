@@ -1,0 +1,151 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"muster/internal/runner/sandbox"
+)
+
+// Tree is a checkout that an agent works in.
+type Tree struct {
+	git
+	Dir string
+}
+
+// Env is what an agent needs for git to work in a tree, with none of the user's settings or credentials.
+var Env = append([]string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}, common...)
+
+// OpenTree returns a tree that exists. The policy must let git read the cache.
+func OpenTree(dir string, policy sandbox.Policy) *Tree {
+	policy.Write = []string{dir}
+	return &Tree{git{dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_DIR=" + filepath.Join(dir, ".git")}, Env...), policy.Start}, dir}
+}
+
+// Checkout makes a tree, on a branch at a commit, with the base as origin's.
+func (c *Cache) Checkout(ctx context.Context, dir string, policy sandbox.Policy, branch string, at Commit, baseName string, base Commit) (*Tree, error) {
+	// This is the whole of a repository, and writing it saves starting three processes.
+	for path, text := range map[string]string{
+		"HEAD": "ref: refs/heads/" + branch, "config": "[core]\n\trepositoryformatversion = 0\n\tbare = false", "objects/info/alternates": c.Objects(),
+		"refs/heads/" + branch: string(at), "refs/remotes/origin/" + baseName: string(base),
+	} {
+		path = filepath.Join(dir, ".git", path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
+		} else if err := os.WriteFile(path, []byte(text+"\n"), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	t := OpenTree(dir, policy)
+	return t, t.steps(ctx, []string{"-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"})
+}
+
+// Collect commits whatever has been left in a tree, and brings its head into the cache.
+func (c *Cache) Collect(ctx context.Context, t *Tree, message string) (Commit, error) {
+	if _, err := t.run(ctx, "add", "--all"); err != nil {
+		return "", err
+	}
+	if _, err := t.run(ctx, "commit", "--quiet", "--no-verify", "-m", message); err != nil && !saysNo(err) { // no: there is nothing to commit
+		return "", err
+	}
+	head, err := t.commit(ctx, "rev-parse", "HEAD")
+	if err == nil {
+		_, err = c.run(ctx, "-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", t.Dir, "HEAD")
+	}
+	return head, err
+}
+
+// Rebase puts the tree's commits on a base. If they conflict, it leaves a merge with
+// that base under way instead, so that they are resolved once, and returns the files.
+func (t *Tree) Rebase(ctx context.Context, base Commit) (conflicts []string, err error) {
+	if _, err := t.run(ctx, "rebase", "--quiet", string(base)); err == nil {
+		return nil, nil
+	}
+	_, _ = t.run(ctx, "rebase", "--abort")
+	if _, err := t.run(ctx, "merge", "--quiet", "--no-edit", string(base)); !saysNo(err) {
+		return nil, err
+	}
+	out, err := t.run(ctx, "diff", "--name-only", "--diff-filter=U", "-z")
+	return names(out), err
+}
+
+// Binary reports whether a file of the tree is not text, so that it has no markers to resolve.
+func (t *Tree) Binary(path string) bool { return bytes.IndexByte(t.read(path), 0) >= 0 }
+
+// Marked reports whether a file still has conflict markers.
+func (t *Tree) Marked(path string) bool {
+	text := append([]byte("\n"), t.read(path)...)
+	return bytes.Contains(text, []byte("\n<<<<<<< ")) || bytes.Contains(text, []byte("\n>>>>>>> "))
+}
+
+func (t *Tree) read(path string) []byte {
+	root, err := os.OpenRoot(t.Dir)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = root.Close() }()
+	if info, err := root.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	text, _ := root.ReadFile(path)
+	return text
+}
+
+// State is a tree at one moment: its head, and all of its files that git does not ignore.
+type State struct {
+	Head  Commit
+	Files string // a tree object
+}
+
+// State reads the tree's state, leaving its index as it is.
+func (t *Tree) State(ctx context.Context) (s State, err error) {
+	if s.Head, err = t.commit(ctx, "rev-parse", "HEAD"); err != nil {
+		return s, err
+	}
+	index := filepath.Join(t.Dir, ".git", "muster-index")
+	_ = os.Remove(index + ".lock") // of a git that was killed
+	own := t.with("GIT_INDEX_FILE=" + index)
+	if err = own.steps(ctx, []string{"read-tree", "--reset", string(s.Head)}, []string{"add", "--all"}); err == nil {
+		s.Files, err = own.run(ctx, "write-tree")
+	}
+	return s, err
+}
+
+const savedRef = "refs/muster/saved"
+
+// Bundle writes a state as a git bundle, whose one ref is a commit of the files on top of
+// the head. It leaves out the history of the base, and with branches it adds the tree's others.
+func (t *Tree) Bundle(ctx context.Context, s State, branches bool, to io.Writer) error {
+	saved, err := t.commit(ctx, "commit-tree", "-p", string(s.Head), "-m", "Uncommitted work", s.Files)
+	if err == nil {
+		_, err = t.run(ctx, "update-ref", savedRef, string(saved))
+	}
+	if err != nil {
+		return err
+	}
+	args := []string{"bundle", "create", "--quiet", "-", savedRef}
+	if branches {
+		args = append(args, "--branches", "--glob=refs/stash*")
+	}
+	return t.pipe(ctx, nil, to, slices.Concat(args, []string{"--not", "--remotes=origin"})...)
+}
+
+// Restore gives a new tree the state in a bundle: the same head, with the same work left uncommitted.
+func (t *Tree) Restore(ctx context.Context, bundle []byte) error {
+	path := filepath.Join(t.Dir, ".git", "muster-bundle")
+	if err := os.WriteFile(path, bundle, 0o600); err != nil {
+		return err
+	}
+	defer os.RemoveAll(path)
+	saved, err := t.run(ctx, "bundle", "unbundle", path)
+	if err != nil {
+		return err
+	}
+	saved, _, _ = strings.Cut(saved, " ")
+	return t.steps(ctx, []string{"reset", "--quiet", "--hard", saved}, []string{"reset", "--quiet", "--mixed", saved + "^"})
+}

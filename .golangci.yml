@@ -54,7 +54,7 @@ linters:
         board:
           files: ["${config-path}/internal/board/**"]
           list-mode: lax
-          allow: [muster/ownership]
+          allow: [muster/ownership, muster/internal/board/project]
           deny: [{pkg: muster/, desc: imports run one way}]
         ledger:
           files: ["${config-path}/internal/ledger/**"]

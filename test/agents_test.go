@@ -91,7 +91,7 @@ func TestRealAgents(t *testing.T) {
 	}
 }
 
-func (v vendor) lands(t *testing.T) { //nolint:thelper // it is a test
+func (v vendor) lands(t *testing.T) {
 	var limited atomic.Bool
 	f, s := v.setUp(t, 1, func(s said) answer {
 		if limited.Load() {
@@ -114,7 +114,7 @@ func (v vendor) lands(t *testing.T) { //nolint:thelper // it is a test
 	}
 }
 
-func (v vendor) isRefused(t *testing.T) { //nolint:thelper // it is a test
+func (v vendor) isRefused(t *testing.T) {
 	f, s := v.setUp(t, 1, func(s said) answer {
 		if s.key != "dummy-key-two" {
 			return answer{refuse: http.StatusUnauthorized}
@@ -131,7 +131,7 @@ func (v vendor) isRefused(t *testing.T) { //nolint:thelper // it is a test
 	}
 }
 
-func (v vendor) resumes(t *testing.T) { //nolint:thelper // it is a test
+func (v vendor) resumes(t *testing.T) {
 	var (
 		notes      atomic.Pointer[string]
 		remembered atomic.Bool

@@ -78,7 +78,7 @@ func describe(ctx context.Context, top string) (text string, complete bool, err 
 	if url == "" {
 		return "", false, board.Errorf(board.ValidationFailed, "the repository has no remote for hosts to push to").Try("git remote add origin URL; a bare repository on this machine will do")
 	}
-	url = regexp.MustCompile(`^(https?://)[^/]*@`).ReplaceAllString(url, "$1") // a credential is not for a file that may be committed
+	url = project.CredentialPattern.ReplaceAllString(url, "$1") // a credential is not for a file that may be committed
 	base := strings.TrimPrefix(gitSays(ctx, "symbolic-ref", "--short", "refs/remotes/"+remote+"/HEAD"), remote+"/")
 	for _, usual := range []string{"main", "master"} {
 		if base == "" && gitSays(ctx, "rev-parse", "--verify", "refs/remotes/"+remote+"/"+usual) != "" {

@@ -25,7 +25,7 @@ func (a *app) spend() *cobra.Command {
 		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			for _, name := range []string{"ticket", "ticket-runs", "day", "day-runs"} {
-				if n, _ := strconv.ParseFloat(cmd.Flag(name).Value.String(), 64); cmd.Flag(name).Changed && !(n > 0 && n < 1e12) { //nolint:staticcheck // so that NaN is refused too
+				if n, _ := strconv.ParseFloat(cmd.Flag(name).Value.String(), 64); cmd.Flag(name).Changed && !(n > 0 && n < 1e12) { // so that NaN is refused too
 					return fmt.Errorf("--%s must be above 0; muster pause stops all spending", name)
 				}
 			}

@@ -81,7 +81,7 @@ func (a *app) demo() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch three hosts work a queue and survive losing one",
 		Long: `Start three real daemons on this machine, file tickets, kill one daemon in the
-middle of a run, and check what happens. It needs no account or network, and
+middle of an edit, and check that the change still lands. It needs no account or network, and
 leaves nothing behind.`,
 		Example: "  muster demo",
 		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,

@@ -2,6 +2,7 @@ package board
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"muster/internal/board/project"
@@ -42,7 +43,7 @@ func (e *Edit) accept(key Key, event Event) error {
 	} else if t.Landing != nil {
 		return nil
 	}
-	event.Name, event.Message = TicketAccepted, event.Message+"; it lands next"
+	event.Name, event.Message = TicketAccepted, strings.TrimPrefix(event.Message, "accepted: ")+"; it lands next"
 	e.tell(key, event)
 	return e.change(key, func(t *Ticket) { t.Landing = &Landing{By: e.by} })
 }
@@ -76,7 +77,7 @@ func (t trial) landed() bool { return t.enters(Done) && t.was.Landing != nil && 
 // StartLanding claims an accepted ticket for a host to land.
 func (e *Edit) StartLanding(key Key, epoch ownership.Epoch, host string, boot ownership.BootID) error {
 	if t := e.Lookup(key); t.Landing == nil || t.Fence.Held() {
-		return Errorf(InvalidTransition, "%s is not waiting to land", key)
+		return Errorf(InvalidTransition, "%s is not waiting to land", key).Try(t.try("why KEY"))
 	}
 	err := e.change(key, func(t *Ticket) {
 		t.Landing = &Landing{t.Landing.By, true, t.Landing.Failures}

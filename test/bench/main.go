@@ -22,7 +22,7 @@ var benchmarks = []struct {
 	run  func(context.Context, *fleet) error
 }{
 	{"memory", memory}, {"pickup", pickup}, {"throughput", throughput}, {"imported", imported}, {"processes", processes},
-	{"failover", failover}, {"handover", handover}, {"import", importing}, {"commands", commands}, {"board", largeBoard}, {"burst", burst},
+	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"commands", commands}, {"board", largeBoard}, {"burst", burst},
 }
 
 func main() {

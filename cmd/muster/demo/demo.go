@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,9 +24,6 @@ import (
 // limit is when the demo gives up on a machine that is too busy for it.
 const limit = time.Minute
 
-// The long job writes its generation at each step, outside Muster, so that an overlap would show.
-const longJob = `for step in 1 2 3 4 5 6 7 8 9 10; do echo "$MUSTER_GENERATION" >> "$TRACE"; sleep 0.25; done`
-
 // Result is what the demo measured.
 type Result struct {
 	Tickets         int     `json:"tickets"`
@@ -36,10 +34,11 @@ type Result struct {
 
 type show struct {
 	Result
-	say   func(string)
-	dir   string
-	hosts []*child.Daemon
-	long  string // the long job's key
+	say    func(string)
+	dir    string
+	hosts  []*child.Daemon
+	coding bool   // the long job is a project's
+	long   string // the long job's key
 }
 
 // Run plays the demo, telling each line of its story to say.
@@ -52,7 +51,7 @@ func Run(ctx context.Context, say func(line string)) (Result, error) {
 	}
 	s := &show{say: say, dir: dir}
 	defer s.cleanUp()
-	for _, act := range []func(context.Context) error{s.start, s.file, s.kill, s.check} {
+	for _, act := range []func(context.Context) error{s.start, s.file, s.kill, s.check, s.checkLanded} {
 		if err := act(ctx); err != nil {
 			return s.Result, board.Errorf(board.Internal, "the demo did not finish: %v", err).Try("muster demo")
 		}
@@ -65,12 +64,12 @@ func (s *show) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.say("Starting three daemons on loopback, with default timings.")
+	s.say("Starting three daemons on loopback, with default timings, but a checkpoint every 0.3 s.")
 	var sponsor *child.Daemon
 	for _, name := range []string{"ash", "birch", "cedar"} {
 		host := child.New(binary, name, filepath.Join(s.dir, name))
 		s.hosts = append(s.hosts, host)
-		if err := host.Enrol(ctx, sponsor, "--slots", "2"); err != nil {
+		if err := host.Enrol(ctx, sponsor, "--slots", "2", "--checkpoint-every", "300ms", "--free-space", "0"); err != nil {
 			return err
 		}
 		sponsor = host
@@ -86,9 +85,13 @@ func (s *show) start(ctx context.Context) error {
 func (s *show) trace() string { return filepath.Join(s.dir, "trace") }
 
 func (s *show) file(ctx context.Context) error {
+	long, err := s.longTicket(ctx)
+	if err != nil {
+		return err
+	}
 	s.say("\nFiling tickets. Each host claims only those that it owns by hash.")
 	for _, d := range []board.Draft{
-		{Title: "Long build", Run: longJob, Env: map[string]string{"TRACE": s.trace()}},
+		long,
 		{Title: "Lint", Run: "true"},
 		{Title: "Unit tests", Run: "true"},
 		{Title: "Docs", Run: "true"},
@@ -98,7 +101,7 @@ func (s *show) file(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if s.Tickets++; d.Run == longJob {
+		if s.Tickets++; d.Title == long.Title {
 			s.long = t.Key
 		}
 		s.say(fmt.Sprintf("  %s  %s", t.Key, t.Title))
@@ -108,7 +111,7 @@ func (s *show) file(ctx context.Context) error {
 
 // kill ends the daemon that runs the long job, and tells the story as a survivor records it.
 func (s *show) kill(ctx context.Context) error {
-	for len(s.steps()) < 3 && ctx.Err() == nil {
+	for (len(s.steps()) < 4 || s.coding && !s.checkpointed(ctx)) && ctx.Err() == nil {
 		time.Sleep(20 * time.Millisecond)
 	}
 	t, err := s.hosts[0].API.Ticket(ctx, s.long)
@@ -124,16 +127,16 @@ func (s *show) kill(ctx context.Context) error {
 	killed := time.Now()
 	victim.Stop(syscall.SIGKILL)
 
-	done, errAllDone := 0, errors.New("all done")
+	done, errAllDone, review := 0, errors.New("all done"), fmt.Sprint("T-", s.Tickets+1)
 	err = witness.API.Events(ctx, client.EventFilter{Follow: true}, func(e wire.Event) error {
 		since := e.Time.Sub(killed).Seconds()
-		if since > 0 {
+		if since > 0 && (e.Ticket != review || e.Name == string(board.TicketClaimed)) {
 			s.say(fmt.Sprintf("  +%4.1fs  %s", since, narrate(e)))
 		}
 		if e.Name == string(board.TicketClaimed) && e.Ticket == s.long {
 			s.ResumedOn, s.FailoverSeconds = e.Host, since
 		}
-		if e.Name == string(board.TicketDone) {
+		if e.Name == string(board.TicketDone) && e.Ticket != review {
 			if done++; done == s.Tickets {
 				return errAllDone
 			}
@@ -158,9 +161,11 @@ func narrate(e wire.Event) string {
 	case board.TicketClaimed:
 		return fmt.Sprintf("%s claims %s, at generation %d", e.Host, e.Ticket, e.Generation)
 	case board.TicketDone:
-		return fmt.Sprintf("%s is done on %s", e.Ticket, e.Host)
+		return fmt.Sprintf("%s is done on %s (%s)", e.Ticket, e.Host, e.Message)
+	case board.TicketApproved:
+		return fmt.Sprintf("%s approves %s", e.Host, e.Ticket)
 	default:
-		return strings.TrimSpace(e.Ticket+" "+e.Host) + " " + e.Message
+		return cmp.Or(e.Ticket, e.Host) + " " + e.Name[strings.Index(e.Name, ".")+1:] + ": " + strings.SplitN(e.Message, "\n", 2)[0]
 	}
 }
 
@@ -182,7 +187,7 @@ func (s *show) check(context.Context) error {
 		return errors.New("the long job did not move to another host")
 	case !slices.IsSorted(steps):
 		return fmt.Errorf("the two runs overlapped: %v", steps)
-	case before >= len(steps)-before:
+	case before >= jobSteps:
 		return errors.New("the first run outlived its daemon")
 	}
 	s.say("\nChecked:")

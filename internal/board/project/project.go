@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -116,6 +115,9 @@ var (
 	variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
+// CredentialPattern matches a web URL up to the end of a credential in it. Its group is the scheme.
+var CredentialPattern = regexp.MustCompile(`(?i)^(https?://)[^/]*@`)
+
 // ValidName reports whether a text can name a project.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
@@ -160,13 +162,12 @@ func (p *Project) Settle(complain Complain) {
 }
 
 func checkRemote(field, remote string, complain Complain) {
-	u, err := url.Parse(remote)
 	switch {
 	case remote == "":
 		complain(field, "is required")
 	case strings.HasPrefix(remote, "-") || !strings.Contains(remote, ":") && !path.IsAbs(remote):
 		complain(field, "is neither a git URL nor an absolute path")
-	case err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http"):
+	case CredentialPattern.MatchString(remote):
 		complain(field, "holds a credential, which every host would store and show; use a git credential helper")
 	}
 }

@@ -41,11 +41,12 @@ func (d desk) call(ctx context.Context, method, path string, body []byte) ([]byt
 		answer, err := io.ReadAll(response.Body)
 		_ = response.Body.Close()
 		var failure struct{ Error *board.Error }
-		if err != nil || response.StatusCode == http.StatusOK {
+		switch {
+		case err != nil || response.StatusCode == http.StatusOK:
 			return answer, err
-		} else if json.Unmarshal(answer, &failure) != nil || failure.Error == nil {
+		case json.Unmarshal(answer, &failure) != nil || failure.Error == nil:
 			return nil, errors.New("the daemon answered " + response.Status)
-		} else if failure.Error.Code != board.LedgerUnavailable {
+		case failure.Error.Code != board.LedgerUnavailable:
 			return nil, failure.Error
 		}
 		time.Sleep(250 * time.Millisecond)

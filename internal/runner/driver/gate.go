@@ -35,7 +35,7 @@ func (d *driver) check(ctx context.Context, what, command string, at, base repo.
 	out := io.MultiWriter(d.log, &end)
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, "MUSTER_TOKEN=") }) // or it could give its own verdict
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, append(env, "MUSTER_COMMIT="+string(at)), out, out, time.Second
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, slices.Concat(env, []string{"MUSTER_COMMIT=" + string(at)}), out, out, time.Second
 	if err := policy.Start(cmd); err != nil {
 		return "", err
 	}

@@ -186,12 +186,13 @@ func TestWhatStopsAProjectsTicket(t *testing.T) {
 		f.contains("why it waits", *a.ends(a.add(forShop), board.Blocked).Waiting, want)
 	}
 	stops("true", "no change and no report")
+	stops("git init -q lib; git -C lib commit -q --allow-empty -m x", "lib is a repository of its own")
 	stops("sleep 600", "no progress for 2s")
 	_, err := a.API.Spend(f.ctx(), board.Caps{TicketRuns: 2})
 	f.must(err)
 	stops("date +%N > work", "has had 2 agent runs")
 
-	spend, err := a.API.Spend(f.ctx(), board.Caps{DayRuns: 8})
+	spend, err := a.API.Spend(f.ctx(), board.Caps{DayRuns: 11})
 	f.must(err)
 	f.contains("why it waits", *a.ticket(a.add(forShop)).Waiting, fmt.Sprint(spend.Today.Unknown, " runs of unknown cost today"))
 }
@@ -222,6 +223,23 @@ func TestARefusedLandingSpendsNothingAndLosesNothing(t *testing.T) {
 	refuse("nothing")
 	a.ends(key, board.Done)
 	s.git("show main:.github/workflows/ci.yml")
+}
+
+func TestACancelDuringTheGateStopsTheLanding(t *testing.T) {
+	f := newFleet(t, 1)
+	a, s := f.host("a"), f.newShop()
+	s.apply(a, "git checkout -qb side; git commit -q --allow-empty -m aside; git checkout -q -; echo x > work", approves, func(p *project.Project) {
+		p.Gate, p.Writable = fmt.Sprintf("echo x > %s/gating; until [ -e %[1]s/canceled ]; do sleep 0.05; done", s.notes), []string{s.notes}
+	})
+	key := a.add(board.Draft{Project: "shop", Mode: "off"})
+	s.awaitNote("gating")
+	go a.API.Cancel(f.Context(), key) //nolint:errcheck // its effect is what is checked
+	f.eventually("the cancel to be recorded", func() bool { return strings.HasSuffix(story(a.ticket(key)), "stopping") })
+	s.sh(`touch "$NOTES/canceled"`)
+	if a.ends(key, board.Canceled); strings.Contains(s.git("ls-tree main"), "work") {
+		t.Error("it landed")
+	}
+	s.sh("git -C " + a.Dir + "/trees/T-1.1.*/repo log side") // which was never pushed, so its tree is kept
 }
 
 func TestADirectorGetsTwoTriesBeforeAPerson(t *testing.T) {

@@ -30,6 +30,7 @@ func (r router) projectRoutes() {
 	apply := operation(http.MethodPut, "/projects/{name}", "applyProject", "Store a project, from its file in YAML or JSON")
 	apply.MaxBodyBytes = importfile.MaxProjectBytes
 	route(r, board.Operate, apply, r.applyProject)
+	r.api.OpenAPI().Paths[apply.Path].Put.RequestBody.Required = false // the parser words an empty file better
 	route(r, board.Operate, operation(http.MethodGet, "/secrets", "listSecrets", "List the secrets, without their values"),
 		func(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Secret], error) {
 			return r.secrets(), nil

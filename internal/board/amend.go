@@ -78,6 +78,9 @@ func (e *Edit) Amend(key Key, patch Patch) error {
 	if t.Spec = spec; !subset(spec.Related, was.Related) {
 		t.defectFiled()
 	}
+	if t.Mode != was.Mode && !was.busy() {
+		t.Landing = nil // it is accepted afresh, under the new mode
+	}
 	message, reason := strings.Join(changes, "; "), strings.TrimSpace(patch.Reason)
 	if reason != "" {
 		message += "; because: " + reason

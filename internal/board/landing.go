@@ -31,6 +31,11 @@ func (t *Ticket) lands(board Tickets) bool {
 	return p == nil || p.Land != project.NoLand
 }
 
+// Recalled reports whether a landing must push nothing more: someone has moved the ticket, or has made it one for a person to close.
+func (t *Ticket) Recalled() bool {
+	return t.Stop != nil || t.Landing == nil || t.Mode == Human && !t.Landing.By.Person()
+}
+
 // busy reports whether a move must wait for a run.
 func (t *Ticket) busy() bool { return t.Fence.Held() || t.Landing != nil && t.Landing.Begun }
 
@@ -93,7 +98,8 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 	e.pass(key, end.Passed)
 	if !certain {
 		e.tell(key, Event{Name: TicketReleased, Host: was.Fence.Host, Message: "its landing will be tried again: " + end.Detail})
-		if was.Stop == nil || was.Landing.Failures+1 < patientTries {
+		// A remote that is gone for good must not make a ticket impossible to cancel.
+		if was.Stop == nil || !end.Shared || was.Landing.Failures+1 < patientTries {
 			return e.change(key, func(t *Ticket) {
 				if t.Stop = was.Stop; end.Outcome != Stopped {
 					t.Landing = &Landing{t.Landing.By, true, t.Landing.Failures + 1}
@@ -101,6 +107,9 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 				}
 			})
 		}
+		e.tell(key, Event{Name: TicketLanding, Message: "the remote cannot be asked, so whether it has landed is not known"})
+	} else if end.Landed != "" && end.Findings != "" {
+		e.tell(key, Event{Name: TicketLanding, Host: was.Fence.Host, Message: fmt.Sprintf("landed as %.12s", end.Landed)})
 	}
 	if err := e.change(key, func(t *Ticket) { t.Landing, t.Landed = &Landing{By: t.Landing.By}, end.Landed }); err != nil {
 		return err
@@ -110,7 +119,7 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 		return e.closeLanded(key, was.Fence.Host, end.Landed)
 	case was.Stop != nil && e.attempt(func() error { return e.as(was.Stop.By, func() error { return e.perform(key, was.Stop.Move) }) }) == nil, !certain:
 		return nil
-	case len(end.Protected) > 0 && t.Mode != Human:
+	case len(end.Protected) > 0 || end.Findings == "": // it needs a person after all
 		if err := e.change(key, func(t *Ticket) { t.Landing = nil }); err != nil {
 			return err
 		}

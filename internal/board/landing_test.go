@@ -66,6 +66,24 @@ func TestAcceptanceIsCheckedBeforeLandingAndNotAfter(t *testing.T) {
 	w.is(key, Done, 1)
 }
 
+func TestATighterModeRecallsALanding(t *testing.T) {
+	for _, begun := range []bool{false, true} {
+		w := newWorld(t)
+		key := w.accepted(Auto)
+		if begun {
+			w.beginLanding(key)
+		}
+		if w.do(ada, amend(key, Patch{Mode: new("human")})); !w.tickets[key].Recalled() {
+			t.Error("it would still be pushed")
+		}
+		if begun {
+			w.endLanding(key, Ending{})
+		}
+		w.passDoes()
+		w.finds(key, AwaitsAcceptance)
+	}
+}
+
 func TestAVerdictIsVoidForAnotherCommit(t *testing.T) {
 	review := &Ticket{Audit: &Audit{Commit: "abc1234"}, Delivery: &Delivery{Commit: "def5678", Report: Report{Conclusion: ApproveLine}}}
 	if review.Verdict().Flaw != VerdictUnsupported {

@@ -136,7 +136,7 @@ func (e *Edit) endRun(key Key, end Ending, fence ownership.Fence, backoff time.D
 	case t.Landing != nil:
 		return e.endLanding(t, end, backoff)
 	case t.Consult != nil && (t.Stop == nil || t.Stop.By == t.Holder) && (end.Outcome == Succeeded || end.Outcome == Failed || end.Hold != ""):
-		return e.endConsult(t, end)
+		return e.conclude(t, e.by, func() error { return e.endConsult(t, end) })
 	case t.Stop != nil && !t.Declares():
 		return e.conclude(t, t.Stop.By, func() error { return e.perform(key, t.Stop.Move) })
 	case end.Hold != "":

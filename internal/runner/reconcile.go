@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/runner/driver"
 	"muster/internal/runner/keeper"
 	"muster/store"
 )
@@ -73,9 +74,6 @@ func (r *Runner) haltFor(t *board.Ticket) halt {
 	return halt{}
 }
 
-// parting is how long a run that has moved its own ticket may take to end by itself.
-const parting = 15 * time.Second
-
 // overstays reports whether a run that has been asked to stop must now be made to.
 // It is timed on this host's clock, and each renewal of the lease asks again.
 func (r *Runner) overstays(t *board.Ticket) bool {
@@ -90,7 +88,7 @@ func (r *Runner) overstays(t *board.Ticket) bool {
 	case each.parted.IsZero():
 		each.parted = time.Now()
 	}
-	return time.Since(each.parted) >= parting
+	return time.Since(each.parted) >= driver.Parting
 }
 
 func (r *Runner) record(t *board.Ticket) *run {

@@ -36,8 +36,9 @@ type Turn struct {
 	Session Session  // to resume, if it has an id
 
 	Log      io.Writer
-	Progress func()        // called at each sign of progress, which a retry is not
-	Began    func(Session) // called once the conversation has an id
+	Mask     func(string) string // for what is cut short on its way to the log
+	Progress func()              // called at each sign of progress, which a retry is not
+	Began    func(Session)       // called once the conversation has an id
 }
 
 // Session is a conversation, with what it has used so far. Agents report totals, not what a turn adds.
@@ -113,7 +114,7 @@ func (t Turn) say(format string, args ...any) { _, _ = fmt.Fprintf(t.Log, format
 // tool logs a tool's call or its result, in a line.
 func (t Turn) tool(mark, text string) {
 	t.Progress()
-	t.say("  %s %.300s", mark, strings.Join(strings.Fields(text), " "))
+	t.say("  %s %.300s", mark, strings.Join(strings.Fields(t.Mask(text)), " "))
 }
 
 var errNoStart = errors.New("it could not be started")
@@ -198,6 +199,7 @@ func (t *Turn) borrow(name, variable, login string, settings ...string) (env str
 			}
 		}
 	}
+	t.Policy.Hidden = slices.DeleteFunc(slices.Clone(t.Policy.Hidden), func(path string) bool { return path == "~/."+name+"/"+login })
 	t.Policy.Write = append(slices.Clone(t.Policy.Write), filepath.Join(users, login))
 	return variable + "=" + own
 }

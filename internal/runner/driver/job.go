@@ -28,6 +28,9 @@ const (
 	Salvage     = "salvage"
 )
 
+// Parting is how long a run that has moved its own ticket may take to end by itself.
+const Parting = 15 * time.Second
+
 // Job is what a driver reads on standard input. It answers with a [board.Ending] on standard output.
 type Job struct {
 	Ticket  *board.Ticket

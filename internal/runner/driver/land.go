@@ -47,6 +47,9 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 		if merged == "" {
 			return end, err
 		}
+		if now, err := d.desk.update(ctx, Request{Look: true}); err != nil || now.Ticket.Recalled() {
+			return back(""), err
+		}
 		tried, refusal = base, fence.Push(ctx, repo.Update{Ref: "refs/heads/" + p.Base, From: base, To: merged})
 		if errors.Is(refusal, repo.ErrSuperseded) {
 			break
@@ -73,7 +76,7 @@ func (d *driver) candidate(ctx context.Context, base, commit repo.Commit) (merge
 	} else if len(conflicts) > 0 {
 		return "", back(fmt.Sprintf("It conflicts with %s, in %s.", p.Base, tail(strings.Join(conflicts, ", "), 2000))), nil
 	}
-	if t.Mode != board.Human { // as when it was delivered from outside, or the project has changed
+	if !t.Landing.By.Person() { // as when it was delivered from outside, or the project has changed
 		changed, err := d.cache.Changed(ctx, base, merged)
 		if end = back("It changes protected paths."); err != nil || len(d.protected(changed)) > 0 {
 			end.Protected = d.protected(changed)

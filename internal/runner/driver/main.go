@@ -50,7 +50,7 @@ func Main() int {
 		_, ofRemote := errors.AsType[remoteError](err)
 		end = board.Ending{Result: board.Result{Outcome: board.Faulted, Detail: err.Error()}, Shared: ofRemote}
 	}
-	end.Detail, end.Hold = strings.ToValidUTF8(tail(end.Detail, 1000), "?"), tail(end.Hold, 2000)
+	end.Detail, end.Hold = tail(d.mask(end.Detail), 1000), tail(end.Hold, 2000)
 	data, _ := json.Marshal(end) // it holds only text and times
 	if _, err := os.Stdout.Write(d.Masks.Mask(data)); err != nil {
 		return 1
@@ -110,8 +110,8 @@ func (d *driver) say(format string, args ...any) {
 
 // confined returns the policy and the environment of an agent or a gate. A worker's
 // caches are not those of whatever checks its work, or it could plant a result there.
-func (d *driver) confined(caches string, writable []string) (sandbox.Policy, []string, error) {
-	policy, home, temporary := d.Policy, filepath.Join(d.dir, "home"), filepath.Join(d.dir, "tmp")
+func (d *driver) confined(dir, caches string, writable []string) (sandbox.Policy, []string, error) {
+	policy, home, temporary := d.Policy, filepath.Join(dir, "home"), filepath.Join(dir, "tmp")
 	caches = filepath.Join(d.DataDir, Caches, d.Project.Name, caches)
 	policy.Write = slices.Concat(writable, []string{home, temporary, caches})
 	env := slices.Concat(d.Environ, repo.Env, []string{
@@ -120,6 +120,9 @@ func (d *driver) confined(caches string, writable []string) (sandbox.Policy, []s
 	})
 	return policy, env, errors.Join(os.MkdirAll(home, 0o700), os.MkdirAll(temporary, 0o700), os.MkdirAll(caches, 0o700))
 }
+
+// mask comes before any cut, which could leave the part of a secret that no longer matches.
+func (d *driver) mask(text string) string { return string(d.Masks.Mask([]byte(text))) }
 
 func (d *driver) branch() string { return d.Ticket.Branch() }
 

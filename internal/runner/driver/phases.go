@@ -88,14 +88,14 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 		return ending(board.Failed, "its branch cannot be compared with the base: %v", err)
 	}
 	p.Protected = w.protected(changed)
-	if p.Report, p.Inferred = s.declared(), s.declared() == nil; !p.Inferred {
-		return nil
-	} else if len(changed) == 0 && p.Phase == project.Implement && t.Round == 1 {
-		return ending(board.Failed, "its agent ended with no change and no report")
-	}
-	p.Report = &board.Report{
-		Conclusion: fmt.Sprintf("Files changed: %d.\n%s", len(changed), tail(s.text, 4<<10)),
-		Evidence:   []board.Anchor{{Kind: "command", Cmd: w.agentCommand(), ExitCode: new(0)}},
+	if p.Report, p.Inferred = s.declared(), s.declared() == nil; p.Inferred {
+		if len(changed) == 0 && p.Phase == project.Implement && t.Round == 1 {
+			return ending(board.Failed, "its agent ended with no change and no report")
+		}
+		p.Report = &board.Report{
+			Conclusion: fmt.Sprintf("Files changed: %d.\n%s", len(changed), tail(s.text, 4<<10)),
+			Evidence:   []board.Anchor{{Kind: "command", Cmd: w.agentCommand(), ExitCode: new(0)}},
+		}
 	}
 	if w.Project.Land != project.NoLand || t.Mode != board.Off {
 		return nil

@@ -63,6 +63,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 		d.say("%s, by %s", brief.Phase, name)
 		o := d.watch(ctx, t)
 		t.Began(o.Session)
+		o.Text, o.Detail = d.mask(o.Text), d.mask(o.Detail)
 		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Update: tickets.Update{Usage: bill(o, begin.Begin)}, Needed: begin.Needed, Optional: begin.Optional})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return spoken{}, err
@@ -71,7 +72,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 			d.say("its secrets have changed since it started, so it tries again")
 			continue
 		}
-		s := spoken{string(d.Masks.Mask([]byte(o.Text))), after, !slices.Equal(before.Comments, after.Comments)}
+		s := spoken{o.Text, after, !slices.Equal(before.Comments, after.Comments)}
 		switch question := after.Ticket.OwnQuestion(); { // if it has said how the phase ends, that stands whatever became of it then
 		case after.Ticket.Declares():
 			return s, nil
@@ -108,7 +109,8 @@ func trouble(o agent.Outcome, name string, a project.Agent) error {
 	case "":
 		return nil
 	case agent.Limited:
-		end.Outcome, end.Parked = board.Stopped, &board.Parking{Account: a.Account, Until: o.Until, Reason: tail(o.Detail, 300)}
+		until := time.Now().Add(max(time.Minute, time.Until(o.Until))) // a reset in the past would have it tried in a spin
+		end.Outcome, end.Parked = board.Stopped, &board.Parking{Account: a.Account, Until: until, Reason: tail(o.Detail, 300)}
 	case agent.OverBudget: // the next turn is refused, and says why
 		end.Outcome = board.Stopped
 	case agent.LoggedOut:
@@ -126,14 +128,14 @@ func (d *driver) prepare(a project.Agent, name string, tree *repo.Tree, brief pr
 	if err != nil {
 		return t, err
 	}
-	t = agent.Turn{Agent: a, Dir: tree.Dir, Home: filepath.Join(d.dir, "home"), Board: []string{self, "mcp"}, Budget: now.Budget, Log: d.log, Progress: d.pulse.beat}
+	t = agent.Turn{Agent: a, Dir: tree.Dir, Home: filepath.Join(d.dir, "home"), Board: []string{self, "mcp"}, Budget: now.Budget, Log: d.log, Mask: d.mask, Progress: d.pulse.beat}
 	writable, caches := slices.Clone(a.Writable), "work"
 	if brief.Phase.Edits() {
 		writable = append(writable, tree.Dir)
 	} else if brief.Phase == project.Review {
 		caches = "review"
 	}
-	if t.Policy, t.Environ, err = d.confined(caches, writable); err != nil {
+	if t.Policy, t.Environ, err = d.confined(d.dir, caches, writable); err != nil {
 		return t, err
 	}
 	t.Environ = append(t.Environ, "MUSTER_PHASE="+string(brief.Phase))
@@ -176,9 +178,6 @@ type pulse struct{ seen atomic.Bool }
 
 func (p *pulse) beat() { p.seen.Store(true) }
 
-// parting is how long an agent that has moved its ticket may take to end by itself.
-const parting = 30 * time.Second
-
 // watch runs a turn, and stops one that makes no progress. It counts ticks, so time spent frozen is not counted.
 func (d *driver) watch(ctx context.Context, t agent.Turn) agent.Outcome {
 	limited, stop := context.WithCancel(ctx)
@@ -205,7 +204,7 @@ func (d *driver) watch(ctx context.Context, t agent.Turn) agent.Outcome {
 		if now, err := d.desk.update(ctx, Request{Look: true}); err == nil && now.Ticket.Stop != nil {
 			moved += tick
 		}
-		if idle >= d.IdleLimit || moved >= parting {
+		if idle >= d.IdleLimit || moved >= Parting {
 			stop()
 		}
 	}

@@ -3,11 +3,14 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/google/renameio/v2"
 
 	"muster/internal/board"
 	"muster/internal/board/project"
@@ -47,7 +50,9 @@ func (d *driver) work(ctx context.Context) (board.Ending, error) {
 	if err != nil {
 		return board.Ending{}, err
 	}
-	_ = os.RemoveAll(d.dir) // all of it has been pushed
+	if w.tree.Plain(ctx) { // so all of it has been pushed; any other is salvaged in time
+		_ = os.RemoveAll(d.dir)
+	}
 	return board.Ending(ending(board.Succeeded, "pushed %.12s", w.progress.Commit)), nil
 }
 
@@ -76,13 +81,24 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	if err = w.restoreHome(saved.Files); err == nil && saved.Round == t.Round && saved.Pushed == string(at[0]) && w.progress.Begun {
-		w.say("it goes on from a checkpoint")
-		err = w.tree.Restore(ctx, saved.Bundle)
+		err = w.restore(ctx, saved.Bundle)
 	}
 	if err == nil { // before this run's generation makes that checkpoint one that does not count
 		w.saver.try(ctx)
 	}
 	return err
+}
+
+// restore gives the tree a checkpoint's work. One that no longer applies, as after the base was rewritten, is salvaged instead.
+func (w *worker) restore(ctx context.Context, bundle []byte) error {
+	failure := w.tree.Restore(ctx, bundle)
+	if failure == nil || ctx.Err() != nil {
+		w.say("it goes on from a checkpoint")
+		return failure
+	}
+	path := filepath.Join(w.DataDir, Salvage, w.Name+".checkpoint.bundle")
+	w.say("its checkpoint cannot be used (%v), so that is kept as %s, and it goes on from the last push", failure, path)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, bundle, 0o600))
 }
 
 // bringUpToDate rebases the branch as a round begins, so that conflicts are met early. A run that resumes stays where it was.
@@ -103,7 +119,7 @@ func (w *worker) bringUpToDate(ctx context.Context) error {
 		return hold("%d files are in conflict, which is too many for an agent; "+needed, len(files), w.Project.Base, w.branch())
 	}
 	for left := files; len(left) > 0; left = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !w.tree.Marked(file) }) {
-		if w.progress.Conflicts++; w.progress.Conflicts > maxConflictTries {
+		if w.progress.Conflicts >= maxConflictTries {
 			return hold("%d tries have not resolved the conflicts in %s; "+needed, maxConflictTries, strings.Join(left, ", "), w.Project.Base, w.branch())
 		}
 		brief := w.brief
@@ -111,6 +127,7 @@ func (w *worker) bringUpToDate(ctx context.Context) error {
 		if _, err := w.turn(ctx, w.tree, brief, &w.progress); err != nil {
 			return err
 		}
+		w.progress.Conflicts++ // only now, since a limit or a lost host is not a try
 	}
 	if err := w.publish(ctx, fmt.Sprintf("Merge %s into %s", w.Project.Base, w.branch())); err != nil {
 		return err

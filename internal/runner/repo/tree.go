@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -47,7 +48,7 @@ func (c *Cache) Checkout(ctx context.Context, dir string, policy sandbox.Policy,
 
 // Collect commits whatever has been left in a tree, and brings its head into the cache.
 func (c *Cache) Collect(ctx context.Context, t *Tree, message string) (Commit, error) {
-	if _, err := t.run(ctx, "add", "--all"); err != nil {
+	if err := t.addAll(ctx, t.git); err != nil {
 		return "", err
 	}
 	if _, err := t.run(ctx, "commit", "--quiet", "--no-verify", "-m", message); err != nil && !saysNo(err) { // no: there is nothing to commit
@@ -58,6 +59,29 @@ func (c *Cache) Collect(ctx context.Context, t *Tree, message string) (Commit, e
 		_, err = c.run(ctx, "-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", t.Dir, "HEAD")
 	}
 	return head, err
+}
+
+// addAll stages every file. It refuses a repository within the tree that is not a
+// submodule, since git would keep only a link to it, and none of its files.
+func (t *Tree) addAll(ctx context.Context, g git) error {
+	if _, err := g.run(ctx, "add", "--all"); err != nil {
+		return err
+	}
+	staged, err := g.run(ctx, "ls-files", "--stage", "-z")
+	for _, entry := range names(staged) {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000") && !bytes.Contains(t.read(".gitmodules"), []byte(path)) {
+			if _, err := os.Lstat(filepath.Join(t.Dir, path, ".git")); err == nil {
+				return fmt.Errorf("%s is a repository of its own; remove its .git, have git ignore it, or make it a submodule", path)
+			}
+		}
+	}
+	return err
+}
+
+// Plain reports whether the tree has no branch and no stash besides what its head contains.
+func (t *Tree) Plain(ctx context.Context) bool {
+	others, err := t.run(ctx, "for-each-ref", "--no-merged=HEAD", "refs/heads", "refs/stash")
+	return err == nil && others == ""
 }
 
 // Rebase puts the tree's commits on a base. If they conflict, it leaves a merge with
@@ -110,7 +134,10 @@ func (t *Tree) State(ctx context.Context) (s State, err error) {
 	index := filepath.Join(t.Dir, ".git", "muster-index")
 	_ = os.Remove(index + ".lock") // of a git that was killed
 	own := t.with("GIT_INDEX_FILE=" + index)
-	if err = own.steps(ctx, []string{"read-tree", "--reset", string(s.Head)}, []string{"add", "--all"}); err == nil {
+	if _, err = own.run(ctx, "read-tree", "--reset", string(s.Head)); err == nil {
+		err = t.addAll(ctx, own)
+	}
+	if err == nil {
 		s.Files, err = own.run(ctx, "write-tree")
 	}
 	return s, err

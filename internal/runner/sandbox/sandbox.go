@@ -16,9 +16,10 @@ type Policy struct {
 	Write  []string `json:"write,omitempty"`
 }
 
-// Credentials lists where a user keeps what would let an agent push, or speak to a forge.
+// Credentials lists where a user keeps what would let an agent push, speak to a forge, or use another agent's login.
 var Credentials = []string{
 	"~/.ssh", "~/.gnupg", "~/.netrc", "~/.git-credentials", "~/.gitconfig", "~/.config/git", "~/.config/gh", "~/.config/glab-cli", "~/.config/hub",
+	"~/.claude/.credentials.json", "~/.codex/auth.json",
 }
 
 // devices are those that ordinary programs write to.

@@ -158,10 +158,11 @@ func (c *Council) step(ctx context.Context) (busy bool, err error) {
 
 // tend keeps the tunnels, the client and gossip in step with a running member.
 func (c *Council) tend(s *etcd.Server) error {
-	if s.Votes() {
+	// A member that is still catching up cannot answer, so until then the host asks the others.
+	seat := s.Seat()
+	if seat == ownership.Voter || len(c.node.Voters()) == 0 {
 		c.Ledger.Use(s)
 	}
-	seat := s.Seat()
 	c.node.gossip.say(func(n *note) { n.Seat = seat })
 	return c.openTunnels(s.Members())
 }

@@ -42,6 +42,21 @@ func TestVotersGoFromOneToThree(t *testing.T) {
 	a.seesVoters("a", "b", "c")
 }
 
+func TestHostsThatJoinABusyFleetBecomeVoters(t *testing.T) {
+	f := newFleet(t, 1)
+	a := f.host("a")
+	for range 600 { // more of a log than is kept, so that the others start from a snapshot
+		a.add(board.Draft{Title: "history", Run: "true"})
+	}
+	a.awaitAll()
+	f.join("b")
+	f.join("c")
+	f.settle()
+	a.kill()
+	b := f.host("b")
+	b.awaitTicket(b.add(board.Draft{Title: "after", Run: "true"}), board.Done)
+}
+
 func TestTicketsRunOnTheirOwners(t *testing.T) {
 	f := newFleet(t, 3)
 	f.host("c").sees(f.host("a"), "live")

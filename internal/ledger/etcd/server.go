@@ -141,17 +141,11 @@ func (s *Server) beginTerm() context.CancelFunc {
 // Stopped is closed once the member has stopped, as it does when it is removed.
 func (s *Server) Stopped() <-chan struct{} { return s.etcd.StopNotify() }
 
-// Votes reports whether the member is a voter, and not a learner.
-func (s *Server) Votes() bool {
-	self := s.etcd.Cluster().Member(s.etcd.MemberID())
-	return self != nil && !self.IsLearner
-}
-
 // Seat returns the member's seat once it has caught up with the log, and until then none.
 func (s *Server) Seat() ownership.Seat {
 	select {
 	case <-s.etcd.ReadyNotify():
-		if s.Votes() {
+		if self := s.etcd.Cluster().Member(s.etcd.MemberID()); self != nil && !self.IsLearner {
 			return ownership.Voter
 		}
 		return ownership.Learner

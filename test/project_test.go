@@ -242,6 +242,44 @@ func TestACancelDuringTheGateStopsTheLanding(t *testing.T) {
 	s.sh("git -C " + a.Dir + "/trees/T-1.1.*/repo log side") // which was never pushed, so its tree is kept
 }
 
+func TestACancelAfterThePushFailsAsTooLate(t *testing.T) {
+	f := newFleet(t, 1)
+	a, s := f.host("a"), f.newShop()
+	s.apply(a, "echo x > work", approves, func(p *project.Project) {
+		p.DeployCheck, p.Writable = fmt.Sprintf("echo x > %s/checking; until [ -e %[1]s/canceled ]; do sleep 0.05; done", s.notes), []string{s.notes}
+	})
+	key := a.add(board.Draft{Project: "shop", Mode: "off"})
+	s.awaitNote("checking")
+	answer := make(chan error)
+	go func() {
+		_, err := a.API.Cancel(f.Context(), key)
+		answer <- err
+	}()
+	f.eventually("the cancel to be recorded", func() bool { return strings.HasSuffix(story(a.ticket(key)), "stopping") })
+	s.sh(`touch "$NOTES/canceled"`)
+	f.refused(<-answer, board.InvalidTransition)
+	a.ends(key, board.Done)
+}
+
+func TestAPersonsCommitOnTheBranchIsNotLeftOut(t *testing.T) {
+	f := newFleet(t, 1)
+	a, s := f.host("a"), f.newShop()
+	s.apply(a, "echo x >> work", approves, nil)
+	key := a.add(board.Draft{Project: "shop", Mode: "human"})
+	approve := func() {
+		f.eventually("its review", func() bool { return strings.HasPrefix(a.ticket(key).Hint, "muster approve") })
+		a.change(client.Approve, key, wire.Conditions{})
+	}
+	f.eventually("its review", func() bool { return strings.HasPrefix(a.ticket(key).Hint, "muster approve") })
+	branch := strings.TrimSpace(s.git("branch --list 'muster/*'"))
+	s.sh(`git clone -q -b ` + branch + ` "$REMOTE" "$NOTES/mine" && cd "$NOTES/mine" && echo y > fixup && git add . && git commit -qm fixup && git push -q`)
+	approve()
+	f.eventually("a second round", func() bool { return a.ticket(key).Round == 2 })
+	approve()
+	a.ends(key, board.Done)
+	s.git("show main:fixup")
+}
+
 func TestADirectorGetsTwoTriesBeforeAPerson(t *testing.T) {
 	f := newFleet(t, 1)
 	a, s := f.host("a"), f.newShop()

@@ -18,7 +18,7 @@ func needs(names ...string) cobra.PositionalArgs {
 		if len(args) < len(names) {
 			return fmt.Errorf("%s needs a %s", cmd.Name(), names[len(args)])
 		} else if len(args) > len(names) {
-			return fmt.Errorf("%s does not expect %q; text with spaces needs quotes", cmd.Name(), args[len(names)])
+			return fmt.Errorf("%s does not expect %q; text with spaces needs quotes, and its form is: %s", cmd.Name(), args[len(names)], cmd.Use)
 		}
 		return nil
 	}

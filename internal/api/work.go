@@ -80,10 +80,14 @@ func changeAs[Body wire.Change](r router, right board.Right, op huma.Operation, 
 			return nil, err
 		}
 		if t.Stop != nil && t.Stop.By == g.Actor && !g.Actor.Run() {
+			asked := t.Stop.Move.To
 			r.await(ctx, stopWait, func() bool {
 				t = cmp.Or(r.Store.Lookup(key), t)
 				return t.Stop == nil
 			})
+			if t.Status == board.Done && asked != board.Done {
+				return nil, board.Errorf(board.InvalidTransition, "it is too late: %s finished first, and is done", key).Try("muster show " + key.String())
+			}
 		}
 		return ok(presentTicket(t, r.survey())), nil
 	})

@@ -115,7 +115,7 @@ func (t *Ticket) deliveryHoldup(board Tickets) Concern {
 		return needsPerson(ReviewUnusable, fmt.Sprintf("its review %s was closed, but %s", review.Key, v.Why), t.try("reject KEY --reason TEXT"))
 	}
 	says := map[bool]string{true: "approves", false: "does not approve"}[v.Approves]
-	c := needsPerson(AwaitsAcceptance, fmt.Sprintf("%s %s it, and it waits for a person to decide", review.Key, says), t.try("approve KEY")+", or reject")
+	c := needsPerson(AwaitsAcceptance, fmt.Sprintf("%s %s it, and it waits for a person to decide", review.Key, says), t.try("approve KEY")+", or reject it with a --reason")
 	c.Since = review.Since
 	return c
 }

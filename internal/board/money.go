@@ -77,7 +77,7 @@ func (p Purse) Closed() string {
 	case p.Today.Cost() >= p.Caps.Day:
 		return fmt.Sprintf("the fleet has spent $%.2f today, and its cap is $%g", p.Today.Cost(), p.Caps.Day)
 	case p.Today.Unknown >= p.Caps.DayRuns:
-		return fmt.Sprintf("the fleet has made %d runs of unknown cost today, which is its cap", p.Today.Unknown)
+		return fmt.Sprintf("the fleet has made %d runs of unknown cost today, and its cap is %d", p.Today.Unknown, p.Caps.DayRuns)
 	}
 	return ""
 }
@@ -121,7 +121,11 @@ func (t *Ticket) Cast(board Tickets, purse Purse) Cast {
 	case t.Landing != nil || t.Run != "":
 		return Cast{Needs: with(t.Needs, project.Command.Label())}
 	case purse.Closed() != "":
-		return Cast{Wait: wait(purse.Closed(), "muster spend --day DOLLARS, or wait for midnight UTC")}
+		raise := "--day-runs N"
+		if purse.Today.Cost() >= purse.Caps.Day {
+			raise = "--day DOLLARS"
+		}
+		return Cast{Wait: wait(purse.Closed(), "muster spend "+raise+", or wait for midnight UTC")}
 	}
 	first, soonest := p.Worker, Parking{}
 	if t.Audit != nil {

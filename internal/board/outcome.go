@@ -110,8 +110,9 @@ func (e *Edit) giveBack(was *Ticket, findings string, baseline []string) error {
 	record := func(t *Ticket) { t.Findings = findings }
 	held := !e.by.Person() && returns >= MaxReturns
 	var err error
-	if first, _, _ := strings.Cut(findings, "\n"); held {
-		err = e.hold(key, ForDecision, fmt.Sprintf("it has come back %d times, so a person must decide whether it goes on; the last: %s", returns, shorten(cmp.Or(first, "no findings"), 200)), record)
+	if held {
+		last := strings.Join(strings.Fields(findings), " ")
+		err = e.hold(key, ForDecision, fmt.Sprintf("it has come back %d times, so a person must decide whether it goes on; the last: %s", returns, shorten(cmp.Or(last, "no findings"), 200)), record)
 	} else {
 		err = e.move(key, InProgress, "", record)
 	}

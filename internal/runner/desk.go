@@ -57,8 +57,10 @@ func (d *Desk) update(ctx context.Context, g cluster.Grant, t *board.Ticket, r d
 		value, err := d.Vault.Resolve(ctx, name)
 		if value != "" {
 			reply.Secrets[name] = value
-		} else if r.Begin && (err != nil || slices.Contains(r.Needed, name)) {
-			return reply, board.Errorf(board.HostFault, "the secret %s has no value on this host (%v); muster secret set %[1]s", name, err)
+		} else if r.Begin && err != nil {
+			return reply, board.Errorf(board.HostFault, "this host cannot read %v", err)
+		} else if r.Begin && slices.Contains(r.Needed, name) {
+			return reply, board.Errorf(board.HostFault, "the secret %s has no value on this host; muster secret set %[1]s", name)
 		}
 	}
 	if reply.Standing, err = d.Tickets.Record(ctx, tickets.Caller{Actor: g.Actor, Ticket: g.Ticket, Fence: g.Fence}, r.Update); err == nil {

@@ -22,7 +22,7 @@ type Project struct {
 	Land        string            `json:"land"`
 	DeployCheck string            `json:"deploy_check,omitempty"`
 	Writable    []string          `json:"writable,omitempty" doc:"More paths that the gate and the deploy check may write."`
-	Protected   []string          `json:"protected,omitempty" doc:"Paths whose change only a person can accept."`
+	Protected   []string          `json:"protected,omitempty" doc:"Paths whose change only a person can accept, besides muster.yaml and the files of CI and of agents."`
 	Agents      map[string]Agent  `json:"agents"`
 	Worker      string            `json:"worker,omitempty"`
 	Reviewer    string            `json:"reviewer,omitempty"`
@@ -74,18 +74,15 @@ type Price struct {
 	Output float64 `json:"output"`
 }
 
-// defaultProtected is Muster's file, and the settings of CI and of agents.
-var defaultProtected = []string{
+// alwaysProtected is Muster's file, and the settings of CI and of agents.
+var alwaysProtected = []string{
 	"muster.yaml", ".ci", ".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", "Jenkinsfile",
 	".claude", ".codex", ".mcp.json", "CLAUDE.md", "AGENTS.md",
 }
 
 // Protects reports whether a file matches one of the protected patterns, or is under a directory that does.
 func (p *Project) Protects(file string) bool {
-	patterns := p.Protected
-	if patterns == nil {
-		patterns = defaultProtected
-	}
+	patterns := slices.Concat(alwaysProtected, p.Protected)
 	for ; file != "." && file != "/"; file = path.Dir(file) {
 		for _, pattern := range patterns {
 			// With no slash it matches at any depth. Case is ignored, as some file systems do.

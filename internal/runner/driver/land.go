@@ -42,6 +42,8 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 			return d.finish(ctx, fence, base, commit, at[0])
 		} else if base == tried {
 			break
+		} else if end, err := d.overtaken(ctx, commit, at[0]); err != nil || end.Findings != "" {
+			return end, err
 		}
 		merged, end, err := d.candidate(ctx, base, commit)
 		if merged == "" {
@@ -65,6 +67,16 @@ func back(findings string) board.Ending {
 	end := board.Ending(ending(board.Succeeded, "it did not land"))
 	end.Findings = findings
 	return end
+}
+
+// overtaken sends back a commit whose branch has been added to, since landing it would leave that work out unnoticed.
+func (d *driver) overtaken(ctx context.Context, commit, branch repo.Commit) (end board.Ending, err error) {
+	if branch == "" || branch == commit {
+		return end, nil
+	} else if ahead, err := d.cache.Contains(ctx, branch, commit); err != nil || !ahead {
+		return end, err
+	}
+	return back(fmt.Sprintf("Its branch has moved on to %s since %s was delivered, and the new commits need a review too.", branch.Short(), commit.Short())), nil
 }
 
 // candidate returns what the base should become, which has passed the gate, or else why the ticket goes back.

@@ -18,7 +18,12 @@ import (
 // MaxProjectBytes limits a project's file.
 const MaxProjectBytes = 256 << 10
 
-var unknownKey = regexp.MustCompile(`unknown field "(.*)"`)
+var (
+	unknownKey = regexp.MustCompile(`unknown field "(.*)"`)
+	plainly    = strings.NewReplacer(
+		"cannot unmarshal", "cannot put a", "Go struct field ", "", "Project.", "", " of type []string", ", which takes a list, as in [a, b]",
+	)
+)
 
 // ParseProject reads a project's file, in YAML or JSON. A repository that is a relative path is under dir.
 func ParseProject(name, dir string, data []byte) (*project.Project, error) {
@@ -35,7 +40,7 @@ func ParseProject(name, dir string, data []byte) (*project.Project, error) {
 		} else if unknown := unknownKey.FindStringSubmatch(cause); unknown != nil {
 			cause = fmt.Sprintf("%.70q is not a key; the nearest is %s", unknown[1], config.Nearest(unknown[1], projectKeys()))
 		} else if _, rest, found := strings.Cut(cause, "json: "); found {
-			cause = strings.NewReplacer("cannot unmarshal", "cannot put a", "Go struct field ", "").Replace(rest)
+			cause = plainly.Replace(rest)
 		}
 		return nil, board.Errorf(board.ValidationFailed, "cannot read the project: %.300s", cause).Try(hint)
 	}

@@ -80,7 +80,7 @@ func changeAs[Body wire.Change](r router, right board.Right, op huma.Operation, 
 			return nil, err
 		}
 		if t.Stop != nil && t.Stop.By == g.Actor && !g.Actor.Run() {
-			asked := t.Stop.Move.To
+			asked := t.Stop.To
 			r.await(ctx, stopWait, func() bool {
 				t = cmp.Or(r.Store.Lookup(key), t)
 				return t.Stop == nil

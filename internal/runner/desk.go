@@ -54,12 +54,12 @@ func (d *Desk) update(ctx context.Context, g cluster.Grant, t *board.Ticket, r d
 	}
 	reply.Secrets = map[string]string{}
 	for _, name := range slices.Concat(r.Needed, r.Optional) { // first, so that no run is counted that cannot start
-		value, err := d.Vault.Resolve(ctx, name)
-		if value != "" {
+		switch value, err := d.Vault.Resolve(ctx, name); {
+		case value != "":
 			reply.Secrets[name] = value
-		} else if r.Begin && err != nil {
+		case r.Begin && err != nil:
 			return reply, board.Errorf(board.HostFault, "this host cannot read %v", err)
-		} else if r.Begin && slices.Contains(r.Needed, name) {
+		case r.Begin && slices.Contains(r.Needed, name):
 			return reply, board.Errorf(board.HostFault, "the secret %s has no value on this host; muster secret set %[1]s", name)
 		}
 	}

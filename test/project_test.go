@@ -215,7 +215,7 @@ func TestARefusedLandingSpendsNothingAndLosesNothing(t *testing.T) {
 	}
 	refuse("refs/heads/main")
 	says(key, "only a person can close it")
-	f.eventually("its approval", func() bool { return strings.HasPrefix(a.ticket(key).Hint, "muster approve") })
+	a.awaitsApproval(key)
 	a.change(client.Approve, key, wire.Conditions{})
 	if says(key, "its landing will be tried again"); a.ticket(key).Status != board.InReview || s.git("branch --list 'muster/*'") == "" {
 		t.Error("a refused landing was taken for one")
@@ -266,16 +266,13 @@ func TestAPersonsCommitOnTheBranchIsNotLeftOut(t *testing.T) {
 	a, s := f.host("a"), f.newShop()
 	s.apply(a, "echo x >> work", approves, nil)
 	key := a.add(board.Draft{Project: "shop", Mode: "human"})
-	approve := func() {
-		f.eventually("its review", func() bool { return strings.HasPrefix(a.ticket(key).Hint, "muster approve") })
-		a.change(client.Approve, key, wire.Conditions{})
-	}
-	f.eventually("its review", func() bool { return strings.HasPrefix(a.ticket(key).Hint, "muster approve") })
+	a.awaitsApproval(key)
 	branch := strings.TrimSpace(s.git("branch --list 'muster/*'"))
 	s.sh(`git clone -q -b ` + branch + ` "$REMOTE" "$NOTES/mine" && cd "$NOTES/mine" && echo y > fixup && git add . && git commit -qm fixup && git push -q`)
-	approve()
+	a.change(client.Approve, key, wire.Conditions{})
 	f.eventually("a second round", func() bool { return a.ticket(key).Round == 2 })
-	approve()
+	a.awaitsApproval(key)
+	a.change(client.Approve, key, wire.Conditions{})
 	a.ends(key, board.Done)
 	s.git("show main:fixup")
 }

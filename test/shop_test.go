@@ -109,6 +109,11 @@ func (h *host) ends(key string, status board.Status) wire.Ticket {
 	return t
 }
 
+func (h *host) awaitsApproval(key string) {
+	h.f.Helper()
+	h.f.eventually(key+" to wait for a person's approval", func() bool { return strings.HasPrefix(h.ticket(key).Hint, "muster approve") })
+}
+
 func (f *fleet) contains(what, text string, parts ...string) {
 	f.Helper()
 	for _, part := range parts {

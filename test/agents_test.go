@@ -49,11 +49,11 @@ var (
 
 // works is a model that edits, delivers, and approves.
 func works(s said) answer {
-	const report = `"acceptance":[{"item":1,"status":"met","evidence":[1]}],"evidence":[{"kind":"path","path":"work"}]}}`
+	report := func(items int) string { return meets(items) + `,"evidence":[{"kind":"path","path":"work"}]}}` }
 	deliver := `{"key":"` + ownKey.FindStringSubmatch(s.prompt)[1] + `","report":{"conclusion":`
-	steps := []answer{{shell: "echo $MUSTER_TICKET >> work"}, {deliver: deliver + `"In my own words.",` + report}, {text: "Finished."}}
+	steps := []answer{{shell: "echo $MUSTER_TICKET >> work"}, {deliver: deliver + `"In my own words.",` + report(1)}, {text: "Finished."}}
 	if strings.Contains(s.prompt, "the review phase") {
-		steps = []answer{{shell: "echo spoiled >> work"}, {deliver: deliver + `"VERDICT: APPROVE",` + report}, {text: "Finished."}}
+		steps = []answer{{shell: "echo spoiled >> work"}, {deliver: deliver + `"VERDICT: APPROVE",` + report(3)}, {text: "Finished."}}
 	}
 	return steps[min(s.results, 2)]
 }

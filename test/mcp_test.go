@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func TestAgentsWorkAndReviewOverMCP(t *testing.T) {
 	if slices.Contains(worker.tools(), "answer") || !slices.Contains(person.tools(), "answer") || !strings.Contains(worker.InitializeResult().Instructions, "agent:mcp") {
 		t.Errorf("with no token it is not a mere agent: %v", worker.tools())
 	}
-	const report = `"acceptance": [{"item": 1, "status": "met", "evidence": [1]}], "evidence": [{"kind": "command", "cmd": "make", "exit_code": 0}]`
+	const evidence = `, "evidence": [{"kind": "command", "cmd": "make", "exit_code": 0}]`
 
 	worker.call("add", `{"title": "x", "run": "id"}`, "FORBIDDEN")
 	worker.call("add", `{"titel": "x"}`, "VALIDATION_FAILED")
@@ -75,12 +76,12 @@ func TestAgentsWorkAndReviewOverMCP(t *testing.T) {
 	twin.call("claim", `{"key": "T-1"}`, `"generation":3`)
 	worker.call("heartbeat", `{"key": "T-1"}`, "FENCE_SUPERSEDED") // though it has the same name
 	twin.call("report", `{"key": "T-1"}`, `"text":"works"`)
-	twin.call("deliver", `{"key": "T-1", "report": {"conclusion": "Done.", `+report+`}}`, `"in_review"`)
+	twin.call("deliver", `{"key": "T-1", "report": {"conclusion": "Done.", `+meets(1)+evidence+`}}`, `"in_review"`)
 
 	a.awaitTicket("T-2", board.Todo)
 	worker.call("claim", `{"key": "T-2"}`, "SELF_REVIEW")
 	reviewer.call("claim", `{"key": "T-2"}`, `"review_of":"T-1"`)
-	reviewer.call("deliver", `{"key": "T-2", "report": {"conclusion": "VERDICT: APPROVE", `+report+`}}`, `"in_review"`)
+	reviewer.call("deliver", `{"key": "T-2", "report": {"conclusion": "VERDICT: APPROVE", `+meets(3)+evidence+`}}`, `"in_review"`)
 	reviewer.call("wait", `{"keys": ["T-2"]}`, `"result":"done"`)
 	reviewer.call("approve", `{"key": "T-1"}`, "FORBIDDEN")
 	person.call("approve", `{"key": "T-1"}`, `"status":"done"`)
@@ -88,4 +89,13 @@ func TestAgentsWorkAndReviewOverMCP(t *testing.T) {
 
 	a.awaitTicket(a.add(board.Draft{Run: "echo hello"}), board.Done)
 	worker.call("logs", `{"key": "T-3"}`, "hello")
+}
+
+// meets is the part of a report that answers so many items with its first anchor.
+func meets(items int) string {
+	answers := make([]string, items)
+	for i := range answers {
+		answers[i] = fmt.Sprintf(`{"item":%d,"status":"met","evidence":[1]}`, i+1)
+	}
+	return `"acceptance":[` + strings.Join(answers, ",") + "]"
 }

@@ -97,8 +97,8 @@ func guardBirth(t trial) *Error {
 		switch of := t.board.Lookup(is.Audit.Of); {
 		case of == nil || of.Audit != nil || of.Status != InReview || of.Round != is.Audit.Round || of.ReviewKey != is.Key:
 			return Errorf(ValidationFailed, "a review audits the current round of work that is in review, and names it as its one review")
-		case is.Kind != Task || is.Mode != Off || !slices.Equal(is.Accept, of.Accept) || !slices.Equal(is.Audit.Workers, of.workers()):
-			return Errorf(ValidationFailed, "a review is a task in off mode, with the baseline and the workers of what it audits")
+		case is.Kind != Task || is.Mode != Off || !slices.Equal(is.Accept, of.reviewBaseline()) || !slices.Equal(is.Audit.Workers, of.workers()):
+			return Errorf(ValidationFailed, "a review is a task in off mode, with the checklist, and the baseline and the workers of what it audits")
 		}
 	}
 	t.was = &Ticket{}

@@ -13,7 +13,7 @@ func (w *world) accepted(mode Mode) Key {
 		run := Key(len(w.tickets))
 		w.start(run)
 		w.do(fleet, func(e *Edit) error {
-			return e.Record(run, &Progress{Round: 1, Commit: "abc1234", Report: &Report{Conclusion: conclusion}}, nil)
+			return e.Record(run, &Progress{Round: 1, Commit: "abc1234", Report: w.report(run, conclusion)}, nil)
 		})
 		w.finish(run, Succeeded, "")
 		w.pass()

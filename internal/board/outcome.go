@@ -134,12 +134,8 @@ func (e *Edit) reopenReview(review *Ticket) error {
 	return e.giveBack(review, v.Why, nil)
 }
 
-// reviewBrief is the checklist that every review carries.
 const reviewBrief = `Review round %d of %s, which "muster show %[2]s" prints with its report.
-
-- Check each item of the baseline against the work itself, not against the report.
-- Run the checks yourself, and cite them as command evidence.
-- Look for what the change breaks or leaves out.
+Check each item of the baseline against the work itself, and cite the commands that you ran.
 
 Deliver a report on this ticket. Its first line is ` + ApproveLine + ` or ` + RejectLine + `.
 Number each thing that must be fixed: those lines join the baseline.`
@@ -153,7 +149,7 @@ func (e *Edit) dispatch(t *Ticket) error {
 	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: &Audit{t.Key, t.Round, t.Delivery.Host, t.workers(), t.Delivery.Commit}}
 	review.Key, review.ID = e.mint()
 	review.Title = shorten(fmt.Sprintf("Review %s, round %d: %s", t.Key, t.Round, t.Title), maxTitle)
-	review.Body, review.Accept, review.Run = fmt.Sprintf(reviewBrief, t.Round, t.Key), t.Accept, t.Review
+	review.Body, review.Accept, review.Run = fmt.Sprintf(reviewBrief, t.Round, t.Key), t.reviewBaseline(), t.Review
 	event := Event{Name: TicketReviewing, Message: fmt.Sprintf("%s reviews round %d", review.Key, t.Round)}
 	if t.Reviewer != "" && review.Audit.byWorker(t.Reviewer) {
 		event.Code, event.Message = "self_review_not_independent", fmt.Sprintf("%s; %s did the work, so anyone else may claim it", event.Message, t.Reviewer)

@@ -67,6 +67,19 @@ func TestUnusableVerdictsGoBackTwiceAndAreThenHeld(t *testing.T) {
 	w.passDoes(Approve)
 }
 
+func TestWorkWithNoBaselineStillGetsAnAnsweredReview(t *testing.T) {
+	w := newWorld(t)
+	_, review := w.inReview(Draft{Reviewer: "judge"})
+	unchecked := w.report(review, ApproveLine)
+	unchecked.Evidence = []Anchor{{Kind: filePath, Path: "main.go"}}
+	for _, bare := range []*Report{{Conclusion: ApproveLine}, unchecked} {
+		w.work(review, judge, bare)
+		w.passDoes(ReopenReview)
+	}
+	w.work(review, judge, w.report(review, ApproveLine))
+	w.passDoes(Approve)
+}
+
 func TestStatesThatTheWorkflowLeavesToAPerson(t *testing.T) {
 	t.Run("a report by someone else", func(t *testing.T) {
 		w := newWorld(t)

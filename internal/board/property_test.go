@@ -163,13 +163,13 @@ func (c *crowd) step(was, t *Ticket, by Actor) string {
 
 // unchecked is promise P6, put without the guards' help.
 func (c *crowd) unchecked(t *Ticket, by Actor) string {
-	covers := func(d *Delivery) bool {
-		return len(slices.DeleteFunc(slices.Clone(d.Acceptance), func(a Answer) bool { return a.Status != met })) == len(t.Accept)
+	covers := func(d *Delivery, checklist int) bool {
+		return len(slices.DeleteFunc(slices.Clone(d.Acceptance), func(a Answer) bool { return a.Status != met })) == len(t.Accept)+checklist
 	}
 	switch {
 	case slices.ContainsFunc(t.Children, func(key Key) bool { return c.Status(key) != Done && c.Status(key) != Canceled }):
 		return "done over an open child"
-	case (t.Mode == Off || len(t.Delivery.Acceptance) > 0) && !covers(t.Delivery):
+	case (t.Mode == Off || len(t.Delivery.Acceptance) > 0) && !covers(t.Delivery, 0):
 		return "done with its baseline unmet"
 	case t.Mode == Off:
 		return ""
@@ -177,7 +177,7 @@ func (c *crowd) unchecked(t *Ticket, by Actor) string {
 		return "closed by the wrong actor"
 	}
 	for _, r := range c.tickets {
-		if d := r.Delivery; r.Audit != nil && r.Audit.Of == t.Key && r.Audit.Round == t.Round && d != nil && d.Conclusion == ApproveLine && covers(d) && d.By != t.Delivery.By && !c.worked(d.By, t) {
+		if d := r.Delivery; r.Audit != nil && r.Audit.Of == t.Key && r.Audit.Round == t.Round && d != nil && d.Conclusion == ApproveLine && covers(d, 2) && d.By != t.Delivery.By && !c.worked(d.By, t) {
 			return ""
 		}
 	}

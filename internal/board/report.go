@@ -114,8 +114,8 @@ func (r *Report) uncovered(baseline []string) (items []int) {
 // problems returns all that is wrong with the report. Muster's own may hold the longest command besides.
 func (d *Delivery) problems(t *Ticket) []Problem {
 	var p problems
-	if len(d.Acceptance) > maxBaseline || len(d.Evidence) > maxAnchors {
-		p.add("report", fmt.Sprintf("has %d answers and %d anchors; the limits are %d and %d", len(d.Acceptance), len(d.Evidence), maxBaseline, maxAnchors))
+	if most := max(maxBaseline, len(t.Accept)); len(d.Acceptance) > most || len(d.Evidence) > maxAnchors {
+		p.add("report", fmt.Sprintf("has %d answers and %d anchors; the limits are %d and %d", len(d.Acceptance), len(d.Evidence), most, maxAnchors))
 		return p
 	}
 	text := []string{d.Conclusion, d.Leftovers}

@@ -38,6 +38,11 @@ func (t *Ticket) review(board Tickets) *Ticket {
 	return r
 }
 
+// checklist is what every review must find, whatever the work's own baseline.
+var checklist = []string{"The work does all that its ticket asks", "The work breaks nothing that worked before"}
+
+func (t *Ticket) reviewBaseline() []string { return slices.Concat(t.Accept, checklist) }
+
 // Verdict is what a review says.
 type Verdict struct {
 	Approves bool
@@ -71,7 +76,7 @@ func (t *Ticket) Verdict() Verdict {
 	case !v.Approves:
 	case len(items) > 0:
 		v.Flaw, v.Why = VerdictIncomplete, "it approves, but does not find the baseline met in item "+all(items)
-	case len(t.Accept) > 0 && !d.Inferred && !slices.ContainsFunc(d.Evidence, Anchor.passed):
+	case !d.Inferred && !slices.ContainsFunc(d.Evidence, Anchor.passed):
 		v.Flaw, v.Why = VerdictUnsupported, "it approves, but shows no command that the reviewer ran with exit status 0"
 	}
 	return v

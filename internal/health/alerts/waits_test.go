@@ -46,7 +46,7 @@ func TestEachWaitIsToldOnceAtEachOfItsLimits(t *testing.T) {
 	asks := func(kind board.CommentKind) board.Talk {
 		return board.Talk{Asks: []board.Ask{{Kind: kind, Topic: "E1", At: noon}}}
 	}
-	approval := &board.Delivery{Report: board.Report{Conclusion: board.ApproveLine}}
+	approval := &board.Delivery{Inferred: true, Report: board.Report{Conclusion: board.ApproveLine}}
 	for name, c := range map[string]struct {
 		ticket board.Ticket
 		want   []int

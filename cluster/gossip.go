@@ -28,11 +28,11 @@ type gossip struct {
 	log      *slog.Logger
 	*heard
 
-	mu       sync.Mutex
-	address  string
-	self     note
-	lastBeat time.Time
-	changed  chan struct{} // self needs announcing
+	mu      sync.Mutex
+	address string
+	self    note
+	stall   *time.Timer   // each beat puts it off
+	changed chan struct{} // self needs announcing
 }
 
 // Address returns the HOST:PORT that this host advertises.
@@ -59,11 +59,12 @@ func (g *gossip) say(change func(*note)) {
 // beat is the heartbeat. The note says only whether it is going, which costs a
 // healthy fleet of any size nothing beyond its probes.
 func (g *gossip) beat() {
-	g.say(func(n *note) { g.lastBeat, n.Stalled = time.Now(), false })
-}
-
-func (g *gossip) checkBeat() {
-	g.say(func(n *note) { n.Stalled = !g.lastBeat.IsZero() && time.Since(g.lastBeat) > g.settings.Grace/2 })
+	g.say(func(n *note) {
+		if n.Stalled = false; g.stall != nil {
+			g.stall.Stop()
+		}
+		g.stall = time.AfterFunc(g.settings.Grace/2, func() { g.say(func(n *note) { n.Stalled = true }) })
+	})
 }
 
 // run gossips until ctx ends. peers lists every known address, and absent
@@ -118,12 +119,8 @@ func (g *gossip) session(ctx context.Context, at netip.AddrPort, absent func() [
 			}
 		}
 	})
-	check := time.NewTicker(g.settings.Grace / 12)
-	defer check.Stop()
 	for {
 		select {
-		case <-check.C:
-			g.checkBeat()
 		case <-g.changed:
 			_ = list.UpdateNode(farewell) // it goes on spreading after that
 		case <-ctx.Done():
@@ -158,12 +155,14 @@ func (g *gossip) create(ctx context.Context, at netip.AddrPort) (*memberlist.Mem
 	// Each session is a new node, so a host at a new address never conflicts with its old self.
 	c.Name = fmt.Sprintf("%s@%.8s", g.identity.Name, rand.Text())
 	c.Label, c.SecretKey = g.identity.Fleet(), g.identity.GossipKey
-	c.BindAddr, c.BindPort = bind.Addr().String(), int(bind.Port())
-	c.AdvertiseAddr, c.AdvertisePort = at.Addr().String(), int(at.Port())
+	if c.Transport, err = newTransport(bind, at); err != nil {
+		return nil, err
+	}
+	c.BindPort = int(bind.Port())
 	c.ProbeInterval, c.ProbeTimeout = g.settings.ProbeInterval, g.settings.ProbeTimeout
 	// A false suspicion costs one challenge and moves nothing, so suspect early.
 	c.SuspicionMult, c.SuspicionMaxTimeoutMult, c.AwarenessMaxMultiplier = 3, 1, 3
-	c.GossipInterval, c.TCPTimeout, c.EnableCompression = 200*time.Millisecond, 2*time.Second, false
+	c.GossipInterval, c.TCPTimeout, c.EnableCompression = 250*time.Millisecond, 2*time.Second, false
 	c.Delegate, c.Ping, c.Events = speaker{g}, speaker{g}, g.heard
 	c.Logger = slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
 	return memberlist.Create(c)

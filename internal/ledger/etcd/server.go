@@ -109,7 +109,7 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 		Name: c.Self.String(), DataDir: c.Dir, PeerURLs: self, Logger: log,
 		InitialPeerURLsMap: initial, InitialClusterToken: c.Fleet, NewCluster: len(members) == 0,
 
-		TickMs: 200, ElectionTicks: 5, InitialElectionTickAdvance: true, PreVote: true,
+		TickMs: 250, ElectionTicks: 4, InitialElectionTickAdvance: true, PreVote: true,
 		// The fleet's own plan keeps a majority at each step. etcd's check
 		// would also refuse every change for five seconds after the last.
 		StrictReconfigCheck: false, MaxLearners: 3,

@@ -57,6 +57,7 @@ type fleet struct {
 	*testing.T
 	dir   string
 	flags []string
+	env   []string // for each daemon
 	hosts []*host
 	lan   *lan // nil on loopback
 }
@@ -113,7 +114,7 @@ func (f *fleet) settle() {
 
 func (f *fleet) newHost(name string) *host {
 	h := &host{child.New(binary, name, filepath.Join(f.dir, name)), f}
-	f.hosts = append(f.hosts, h)
+	h.Env, f.hosts = append(h.Env, f.env...), append(f.hosts, h)
 	return h
 }
 

@@ -65,64 +65,6 @@ func TestAgentsAreConfined(t *testing.T) {
 	}
 }
 
-func TestWorkFollowsItsTicketWhenAHostDies(t *testing.T) {
-	f := newFleet(t, 3, "--checkpoint-every", "200ms", "--keep-trees", "0s")
-	s := f.newShop()
-	s.apply(f.host("a"), `if [ -e untracked ]; then git status --short > "$NOTES/found"; exit; fi
-		echo kept > committed; git add committed; git commit -qm first; echo two >> list; echo saved > untracked; echo $MUSTER_HOST > "$NOTES/host"; sleep 600`, approves, nil)
-	key := f.host("a").add(forShop)
-	victim := f.host(s.awaitNote("host"))
-	seen := strings.Count(victim.output(key), "checkpoint")
-	f.eventually("two more checkpoints", func() bool { // of which the second began after the last edit
-		s.sh(`for d in ` + victim.Dir + `/trees/*/repo; do date +%N > $d/clock; done`)
-		return strings.Count(victim.output(key), "checkpoint") >= seen+2
-	})
-	if s.git("branch --list 'muster/*'") != "" {
-		t.Error("uncommitted work went to the remote")
-	}
-	victim.kill()
-	s.sh(`for d in ` + victim.Dir + `/trees/*/repo; do echo late > $d/unsaved; done`)
-	witness := f.besides(victim)
-	witness.ends(key, board.Done)
-	f.contains("the resumed checkout", s.note("found"), "M list", "?? untracked")
-	if s.git("show main:untracked main:committed") != "saved\nkept" || strings.Contains(s.git("ls-tree main"), "unsaved") {
-		t.Errorf("the base has %s", s.git("ls-tree main"))
-	}
-
-	victim.restart()
-	victim.logged("salvaged a run's work")
-	if late := s.sh(`git clone -q "$REMOTE" .; git fetch -q ` + victim.Dir + `/salvage/T-1.1.*.bundle refs/muster/saved; git show FETCH_HEAD:unsaved`); late != "late" {
-		t.Errorf("the salvage has %q", late)
-	}
-}
-
-// The remote holds the old run's push, as a frozen host would, until its successor has taken the fence.
-func TestTheRemoteRefusesASupersededPush(t *testing.T) {
-	f := newFleet(t, 3)
-	s := f.newShop()
-	hook := `#!/bin/sh
-		if grep -q refs/heads/muster && mkdir "$0.once" 2>/dev/null; then echo held > NOTES/held; until [ -e NOTES/thaw ]; do sleep 0.05; done; echo thawed > NOTES/thawed; fi`
-	f.must(os.WriteFile(filepath.Join(s.remote, "hooks", "pre-receive"), []byte(strings.ReplaceAll(hook, "NOTES", s.notes)), 0o700))
-	url := s.serve()
-	s.apply(f.host("a"), `echo $MUSTER_HOST > "$NOTES/host.$MUSTER_GENERATION"; echo $MUSTER_GENERATION > work
-		[ $MUSTER_GENERATION = 1 ] || until [ -e "$NOTES/finish" ]; do sleep 0.05; done`, approves, func(p *project.Project) { p.Repo = url })
-	key := f.host("a").add(forShop)
-	s.awaitNote("held")
-	victim := f.host(s.note("host.1"))
-	victim.freeze()
-	s.awaitNote("host.3")
-	s.sh(`touch "$NOTES/thaw"`)
-	s.awaitNote("thawed")
-	f.eventually("the old push to end", func() bool { return s.sh(`ls -d "$REMOTE"/objects/tmp_objdir* 2>/dev/null || true`) == "" })
-	if branches := s.git("branch --list 'muster/*'"); branches != "" {
-		t.Fatalf("the superseded run pushed %s", branches)
-	}
-	s.sh(`touch "$NOTES/finish"`)
-	if f.besides(victim).ends(key, board.Done); s.git("show main:work") != "3" {
-		t.Errorf("the base has the work of generation %s", s.git("show main:work"))
-	}
-}
-
 func TestTwentyTicketsOnOneRepositoryNeverMakeTheBaseRed(t *testing.T) {
 	f := newFleet(t, 3)
 	a, s := f.host("a"), f.newShop()
@@ -188,11 +130,15 @@ func TestWhatStopsAProjectsTicket(t *testing.T) {
 	stops("true", "no change and no report")
 	stops("git init -q lib; git -C lib commit -q --allow-empty -m x", "lib is a repository of its own")
 	stops("sleep 600", "no progress for 2s")
+	s.apply(a, "echo x > work", approves, func(p *project.Project) { p.Gate = "no-such-tool" })
+	key := a.add(forShop)
+	f.eventually("the gate to be found missing", func() bool { return strings.Contains(fmt.Sprint(a.ticket(key).History), "reviews round 1") })
+	f.contains("why it waits", *a.ends(a.ticket(key).ReviewKey, board.Blocked).Waiting, "no-such-tool", "cannot be run on main either")
 	_, err := a.API.Spend(f.ctx(), board.Caps{TicketRuns: 2})
 	f.must(err)
 	stops("date +%N > work", "has had 2 agent runs")
 
-	spend, err := a.API.Spend(f.ctx(), board.Caps{DayRuns: 11})
+	spend, err := a.API.Spend(f.ctx(), board.Caps{DayRuns: 12})
 	f.must(err)
 	f.contains("why it waits", *a.ticket(a.add(forShop)).Waiting, fmt.Sprint(spend.Today.Unknown, " runs of unknown cost today"))
 }
@@ -214,8 +160,8 @@ func TestARefusedLandingSpendsNothingAndLosesNothing(t *testing.T) {
 		t.Error("an agent ran on a host that cannot push")
 	}
 	refuse("refs/heads/main")
-	says(key, "only a person can close it")
 	a.awaitsApproval(key)
+	f.contains("why it waits", *a.ticket(key).Waiting, ".github/workflows/ci.yml")
 	a.change(client.Approve, key, wire.Conditions{})
 	if says(key, "its landing will be tried again"); a.ticket(key).Status != board.InReview || s.git("branch --list 'muster/*'") == "" {
 		t.Error("a refused landing was taken for one")

@@ -2,10 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -74,5 +79,25 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string) er
 			lands = "pushes approved work to " + plain(p.Base)
 		}
 		a.out.line(fmt.Sprintf("The project %s %s.\n  try: muster add TITLE --project %[1]s", p.Name, lands))
+		if trouble := unreachable(ctx, p); trouble != "" { // only a note, since the workers may see more than this machine does
+			a.note("Its tickets will wait if the workers find the same: " + trouble)
+		}
 	})
+}
+
+// unreachable says why the project's base cannot be seen from here, or is "".
+func unreachable(ctx context.Context, p project.Project) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "git", "ls-remote", "--", p.Repo, "refs/heads/"+p.Base)
+	cmd.Env, cmd.WaitDelay = append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // or ssh would ask at the terminal
+	out, err := cmd.Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok && len(failure.Stderr) > 0 {
+		first, _, _ := strings.Cut(string(failure.Stderr), "\n")
+		return first
+	} else if err == nil && len(out) == 0 {
+		return p.Repo + " has no branch " + p.Base
+	}
+	return ""
 }

@@ -60,7 +60,8 @@ func set[T ledger.Plain](ctx context.Context, s *Server, key ledger.Key[T], reco
 	return s.Store.Update(ctx, func(c *ledger.Change) error {
 		switch old, _ := ledger.Get(c, key); { // one that cannot be read can still be replaced
 		case record == nil && old == nil:
-			return board.Errorf(board.NoSuchThing, "there is no %.100s", strings.Replace(string(key), "/", " ", 1)).Try("check the name")
+			kind, name := ledger.Split(string(key))
+			return board.Errorf(board.NoSuchThing, "%.70q is not %s", name, map[string]string{ledger.SecretKind: "a secret", ledger.ParkingKind: "a parked account"}[kind]).Try("check the name")
 		case record == nil:
 			ledger.Delete(c, key)
 		case !reflect.DeepEqual(old, record):

@@ -116,7 +116,9 @@ func (t *Ticket) deliveryHoldup(board Tickets) Concern {
 	}
 	says := map[bool]string{true: "approves", false: "does not approve"}[v.Approves]
 	c := needsPerson(AwaitsAcceptance, fmt.Sprintf("%s %s it, and it waits for a person to decide", review.Key, says), t.try("approve KEY")+", or reject it with a --reason")
-	c.Since = review.Since
+	if c.Since = review.Since; t.Progress != nil && len(t.Progress.Protected) > 0 {
+		c.Message += ", since it changes " + allOf(t.Progress.Protected)
+	}
 	return c
 }
 

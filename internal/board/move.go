@@ -90,6 +90,7 @@ func (e *Edit) perform(key Key, m Move) error {
 		if err := e.move(key, Blocked, "", nil); err != nil {
 			return err
 		}
+		e.Events[len(e.Events)-1].Message = "the delivery of round " + was.Round.String() + " is withdrawn"
 	} else if m.To == Done && was.Status == InReview && m.Report == nil {
 		return e.accept(key, m.event(was.Status, e.by))
 	}

@@ -149,6 +149,11 @@ func (e *Edit) protect(t *Ticket, paths []string) error {
 	if len(paths) == 0 || t.Mode == Human || t.Audit != nil {
 		return nil
 	}
-	e.tell(t.Key, Event{Name: TicketEdited, Message: "only a person can close it, since it changes " + join(paths, "and", func(s string) string { return s })})
-	return e.change(t.Key, func(t *Ticket) { t.Mode = Human })
+	e.tell(t.Key, Event{Name: TicketEdited, Message: "only a person can close it, since it changes " + allOf(paths)})
+	return e.change(t.Key, func(t *Ticket) {
+		progress := *cmp.Or(t.Progress, &Progress{})
+		progress.Protected, t.Progress, t.Mode = paths, &progress, Human
+	})
 }
+
+func allOf(paths []string) string { return join(paths, "and", func(s string) string { return s }) }

@@ -120,12 +120,15 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	}
 	server.Desk = &runner.Desk{
 		Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey},
-		Checkpoints: &checkpoint.Exchange{Shelf: checkpoint.Shelf{Dir: filepath.Join(s.DataDir, driver.Checkpoints)}, Node: d.node, Store: d.store, Peers: d.node.PeerClient()},
+		Checkpoints: &checkpoint.Exchange{
+			Shelf: checkpoint.Shelf{Dir: filepath.Join(s.DataDir, driver.Checkpoints), Salvage: filepath.Join(s.DataDir, driver.Salvage)},
+			Node:  d.node, Store: d.store, Peers: d.node.PeerClient(),
+		},
 	}
 	defer d.start(d.node.Run)()
 	defer d.start(d.council.Run)()
 	defer d.start(d.store.Run)()
-	defer d.start(d.shrinkWhenIdle)()
+	defer d.start(d.tendMemory)()
 	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
 	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
 	defer d.start((&alerts.Sender{Settings: s, Node: d.node, Store: d.store, Log: d.Log}).Run)()

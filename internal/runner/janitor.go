@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"muster/internal/board"
 	"muster/internal/runner/checkpoint"
 	"muster/internal/runner/driver"
 	"muster/internal/runner/repo"
@@ -38,7 +36,7 @@ func (j *Janitor) Run(ctx context.Context) error {
 			refreshed, edition = time.Now(), j.Store.Edition()
 			j.refresh(ctx)
 		}
-		if err := errors.Join(j.sweepTrees(ctx), j.sweepCheckpoints()); err != nil && ctx.Err() == nil {
+		if err := errors.Join(j.sweepTrees(ctx), j.sweepCheckpoints(), j.sweepCaches()); err != nil && ctx.Err() == nil {
 			j.Log.Warn("some work could not be salvaged, so it stays where it is", "cause", err)
 		}
 		select {
@@ -137,7 +135,7 @@ func (j *Janitor) remove(ctx context.Context, name string) error {
 			return &fs.PathError{Op: "salvage", Path: dir, Err: err}
 		}
 	}
-	return os.RemoveAll(filepath.Dir(dir))
+	return driver.RemoveAll(filepath.Dir(dir))
 }
 
 func (j *Janitor) salvage(name string, write func(io.Writer) error) error {
@@ -160,28 +158,24 @@ func (j *Janitor) salvage(name string, write func(io.Writer) error) error {
 	return err
 }
 
-// sweepCheckpoints drops those of finished tickets. A canceled ticket's may be the only copy of its work.
+// sweepCheckpoints drops those of finished tickets.
 func (j *Janitor) sweepCheckpoints() (err error) {
 	entries, _ := os.ReadDir(j.Shelf.Dir)
 	for _, entry := range entries {
 		t := j.Store.Lookup(j.Shelf.Mark(entry.Name()).Ticket)
-		if t == nil || !t.Status.Finished() || strings.HasPrefix(entry.Name(), ".") || time.Since(t.Since) < j.Settings.KeepTrees {
-			continue
+		if t != nil && t.Status.Finished() && !strings.HasPrefix(entry.Name(), ".") && time.Since(t.Since) >= j.Settings.KeepTrees {
+			err = errors.Join(err, j.Shelf.Drop(t, entry.Name()))
 		}
-		var c checkpoint.Checkpoint
-		data, failure := j.Shelf.Get(entry.Name())
-		if failure == nil {
-			_, failure = checkpoint.Decode(bytes.NewReader(data), &c)
-		}
-		if failure == nil && t.Status == board.Canceled {
-			failure = j.salvage(t.Key.String()+".checkpoint."+entry.Name(), func(to io.Writer) error { _, err := to.Write(c.Bundle); return err })
-		}
-		if failure == nil {
-			failure = os.Remove(j.Shelf.Path(entry.Name()))
-		}
-		err = errors.Join(err, failure)
 	}
 	return err
+}
+
+// sweepCaches empties the agents' caches once space is so short that no run starts, and none is left.
+func (j *Janitor) sweepCaches() error {
+	if len(j.Store.Runs()) > 0 || freeSpace(j.Settings.DataDir) >= j.Settings.FreeSpace {
+		return nil
+	}
+	return driver.RemoveAll(j.path(driver.Caches))
 }
 
 func freeSpace(dir string) int64 {

@@ -71,7 +71,10 @@ func (p *Project) settlePipeline(complain Complain) {
 	} else if slices.Equal(p.Pipeline, Pipeline{"full"}) {
 		p.Pipeline = full
 	}
-	work := p.Pipeline.Work()
+	work, places := p.Pipeline.Work(), make([]int, len(p.Pipeline))
+	for i, phase := range p.Pipeline {
+		places[i] = slices.Index(full, phase)
+	}
 	switch {
 	case len(p.Pipeline) > maxPhases:
 		complain("pipeline", fmt.Sprintf("has more than %d phases", maxPhases))
@@ -79,6 +82,8 @@ func (p *Project) settlePipeline(complain Complain) {
 		complain("pipeline", "must have the phase implement, or be full")
 	case !slices.Equal(work, p.Pipeline[:len(work)]):
 		complain("pipeline", "must have the worker's phases before review")
+	case !slices.IsSorted(slices.DeleteFunc(places, func(place int) bool { return place < 0 })):
+		complain("pipeline", "must keep the order triage, research, plan, implement, verify, review")
 	}
 	for i, phase := range work {
 		if !slices.Contains(full, phase) && p.Prompts[string(phase)] == "" || phase == Remediate || phase == Conflict || phase == Direct {

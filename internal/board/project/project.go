@@ -148,6 +148,9 @@ func (p *Project) Settle(complain Complain) {
 	default:
 		complain("land", "must be merge, to push to the base, or none, to leave the branch")
 	}
+	if p.Land == NoLand && p.DeployCheck != "" {
+		complain("deploy_check", "would never run, since nothing lands")
+	}
 	checkPaths("writable", p.Writable, complain)
 	for _, pattern := range p.Protected {
 		if _, err := path.Match(pattern, ""); err != nil {

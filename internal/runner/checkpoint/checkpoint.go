@@ -7,10 +7,12 @@ import (
 	"cmp"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/google/renameio/v2"
@@ -41,10 +43,11 @@ func (m Mark) Compare(n Mark) int {
 
 // Checkpoint is a run at one moment.
 type Checkpoint struct {
-	Round  board.Round
-	Pushed string // where the ticket's branch was. Once it has moved, the bundle is out of date
-	Bundle []byte
-	Files  map[string][]byte // of the conversation, by their paths in the agent's home
+	Round   board.Round
+	Pushed  string // where the ticket's branch was. Once it has moved, the bundle is out of date
+	Merging string // the base whose conflicts were being resolved, if any
+	Bundle  []byte
+	Files   map[string][]byte // of the conversation, by their paths in the agent's home
 }
 
 // Encode returns a checkpoint as it is stored and sent: its mark, and then itself.
@@ -70,8 +73,8 @@ func Decode(r io.Reader, c *Checkpoint) (m Mark, err error) {
 
 // Shelf holds the newest checkpoint that this host has of each ticket.
 type Shelf struct {
-	Dir string
-	mu  sync.Mutex
+	Dir, Salvage string
+	mu           sync.Mutex
 }
 
 // Path is where a ticket's checkpoint is kept.
@@ -91,15 +94,51 @@ func (s *Shelf) Mark(id string) Mark {
 }
 
 // Put flushes a checkpoint to disk, unless a newer one is there.
-func (s *Shelf) Put(m Mark, data []byte) error {
+func (s *Shelf) Put(t *board.Ticket, m Mark, data []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Mark(m.ID).Compare(m) >= 0 {
+	if old := s.Mark(m.ID); old.Compare(m) >= 0 {
 		return nil
-	} else if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+	} else if old.Fence != m.Fence {
+		if err := s.salvage(t, old); err != nil {
+			return err
+		}
+	}
+	return write(s.Path(m.ID), data)
+}
+
+// Drop removes a ticket's checkpoint.
+func (s *Shelf) Drop(t *board.Ticket, id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.salvage(t, s.Mark(id)); err != nil {
 		return err
 	}
-	return renameio.WriteFile(s.Path(m.ID), data, 0o600, renameio.WithTempDir(s.Dir))
+	return os.Remove(s.Path(id))
+}
+
+// salvage keeps the work in a checkpoint, unless its run went on to push everything. A later
+// run need not have had it: this host may have been away when that one asked.
+func (s *Shelf) salvage(t *board.Ticket, m Mark) error {
+	pushed := func(r board.Run) bool { return r.Generation == m.Fence.Generation && r.Outcome == board.Succeeded }
+	if m.ID == "" || m.ID == t.ID && slices.ContainsFunc(t.Runs, pushed) {
+		return nil
+	}
+	var c Checkpoint
+	data, err := s.Get(m.ID)
+	if err != nil {
+		return err
+	} else if _, err = Decode(bytes.NewReader(data), &c); err != nil { // what cannot be read is kept whole
+		c.Bundle = data
+	}
+	return write(filepath.Join(s.Salvage, fmt.Sprintf("%s.checkpoint.%d.%s.bundle", m.Ticket, m.Fence.Generation, m.ID)), c.Bundle)
+}
+
+func write(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 // Get returns a ticket's checkpoint, or nil.

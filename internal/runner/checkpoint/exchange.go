@@ -42,10 +42,12 @@ func (x *Exchange) keep(ctx context.Context, data []byte) (Mark, error) {
 	}
 	if err != nil {
 		return m, err
-	} else if t := x.Store.OpenTicket(m.Ticket); t == nil || t.ID != m.ID || m.Fence.Judge(t.Fence) != ownership.Held {
+	}
+	t := x.Store.OpenTicket(m.Ticket)
+	if t == nil || t.ID != m.ID || m.Fence.Judge(t.Fence) != ownership.Held {
 		return m, board.Errorf(board.FenceSuperseded, "its run no longer holds %s", m.Ticket)
 	}
-	return m, x.Put(m, data)
+	return m, x.Put(t, m, data)
 }
 
 // others lists the live workers but this one, in rank for a ticket.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -13,26 +12,44 @@ import (
 	"syscall"
 	"time"
 
+	"muster/internal/board"
 	"muster/internal/runner/repo"
 )
 
-const checkLimit = time.Hour
+const (
+	checkLimit = time.Hour
+	notFound   = 127 // a shell's exit status
+)
 
 // check runs one of the project's commands on a commit, and returns what is wrong if it fails.
-// It runs the branch's code, so it is confined. It has a checkout and a home of its own, which are thrown away.
+// A command that is missing on the base too is not the work's fault, and costs it no round.
 func (d *driver) check(ctx context.Context, what, command string, at, base repo.Commit) (wrong string, err error) {
 	if command == "" {
 		return "", nil
 	}
+	wrong, missing, err := d.runCheck(ctx, what, command, at, base)
+	if missing && at != base {
+		_, missing, err = d.runCheck(ctx, what, command, base, base)
+	}
+	if !missing {
+		return wrong, err
+	}
+	end := hold("%s\nIt cannot be run on %s either; install what it needs on this host, or mend the project's %s, and retry", wrong, d.Project.Base, what)
+	end.Outcome, end.Shared = board.Faulted, true
+	return "", end
+}
+
+// runCheck runs the branch's code, so it is confined. It has a checkout and a home of its own, which are thrown away.
+func (d *driver) runCheck(ctx context.Context, what, command string, at, base repo.Commit) (wrong string, missing bool, err error) {
 	own := filepath.Join(d.dir, "check")
 	dir := filepath.Join(own, "repo")
-	defer os.RemoveAll(own)
+	defer RemoveAll(own) //nolint:errcheck // so is all of the run's, in the end
 	if _, err := d.cache.Checkout(ctx, dir, d.Policy, d.branch(), at, d.Project.Base, base); err != nil {
-		return "", err
+		return "", false, err
 	}
 	policy, env, err := d.confined(own, "check", append([]string{dir}, d.Project.Writable...))
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	d.say("the %s, on %s: %s", what, at.Short(), command)
 	var end lastOutput
@@ -45,11 +62,11 @@ func (d *driver) check(ctx context.Context, what, command string, at, base repo.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, slices.Concat(env, []string{"MUSTER_COMMIT=" + string(at)}), out, out, time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := policy.Start(cmd); err != nil {
-		return "", err
+		return "", false, err
 	}
 	defer syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) //nolint:errcheck // the keeper finds what has left the group
 	if err := cmd.Wait(); err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil {
-		return "", ctx.Err()
+		return "", false, ctx.Err()
 	}
 	how := cmd.ProcessState.String()
 	if limited.Err() != nil {
@@ -57,7 +74,7 @@ func (d *driver) check(ctx context.Context, what, command string, at, base repo.
 	}
 	// Quoted, so that none of its lines is taken for a must-fix item.
 	quoted := strings.ReplaceAll(tail(string(d.Masks.Mask(end)), 4<<10), "\n", "\n> ")
-	return fmt.Sprintf("The %s fails on %s, with %s: %.500s\n> %s", what, at.Short(), how, command, quoted), nil
+	return fmt.Sprintf("The %s fails on %s, with %s: %.500s\n> %s", what, at.Short(), how, command, quoted), cmd.ProcessState.ExitCode() == notFound, nil
 }
 
 // lastOutput keeps the end of what is written to it.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -27,6 +28,7 @@ type driver struct {
 	cache *repo.Cache
 	dir   string // holds its checkout, and its agent's home and temporary files
 	pulse pulse
+	spoke bool // an agent has been started
 
 	masking sync.Mutex // held to change Masks, or to read it from another goroutine
 }
@@ -69,7 +71,7 @@ func (d *driver) run(ctx context.Context) (end board.Ending, err error) {
 	if d.Ticket.Landing == nil && d.Work == nil {
 		return d.work(ctx)
 	}
-	defer os.RemoveAll(d.dir) // the others make nothing that is worth keeping
+	defer RemoveAll(d.dir) //nolint:errcheck // the others make nothing that is worth keeping
 	if d.Ticket.Audit != nil {
 		return d.review(ctx)
 	} else if d.Ticket.Consult != nil {
@@ -119,6 +121,23 @@ func (d *driver) confined(dir, caches string, writable []string) (sandbox.Policy
 		"GOCACHE=" + filepath.Join(caches, "go-build"), "GOMODCACHE=" + filepath.Join(caches, "go-mod"), "MUSTER_PROJECT=" + d.Project.Name,
 	})
 	return policy, env, errors.Join(os.MkdirAll(home, 0o700), os.MkdirAll(temporary, 0o700), os.MkdirAll(caches, 0o700))
+}
+
+// RemoveAll removes a directory that an agent has written, though parts of it are read-only, as Go's module cache is.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	if root, err := os.OpenRoot(dir); err == nil {
+		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = root.Chmod(path, 0o700)
+			}
+			return nil
+		})
+		_ = root.Close()
+	}
+	return os.RemoveAll(dir)
 }
 
 // mask comes before any cut, which could leave the part of a secret that no longer matches.

@@ -27,6 +27,7 @@ type saver struct {
 
 	mu       sync.Mutex
 	pushed   repo.Commit
+	merging  repo.Commit
 	sequence int
 	last     checkpoint.Checkpoint // with no bundle
 	state    repo.State
@@ -105,7 +106,7 @@ func (s *saver) save(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state, err := s.tree.State(ctx)
-	c := checkpoint.Checkpoint{Round: s.Ticket.Round, Pushed: string(s.pushed), Files: s.conversations()}
+	c := checkpoint.Checkpoint{Round: s.Ticket.Round, Pushed: string(s.pushed), Merging: string(s.merging), Files: s.conversations()}
 	if err != nil || state == s.state && c.Pushed == s.last.Pushed && maps.EqualFunc(c.Files, s.last.Files, bytes.Equal) {
 		return err
 	} else if state != s.state {

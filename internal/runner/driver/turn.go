@@ -61,6 +61,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 			return spoken{}, err
 		}
 		d.say("%s, by %s", brief.Phase, name)
+		d.spoke = true
 		o := d.watch(ctx, t)
 		t.Began(o.Session)
 		o.Text, o.Detail = d.mask(o.Text), d.mask(o.Detail)

@@ -3,17 +3,14 @@ package driver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"muster/internal/board"
 	"muster/internal/board/project"
+	"muster/internal/runner/checkpoint"
 	"muster/internal/runner/repo"
 )
 
@@ -32,26 +29,26 @@ type worker struct {
 	base     repo.Commit
 	progress board.Progress
 	brief    project.Brief
+	clashes  []string // the files in conflict, while a merge is under way
 }
 
 func (d *driver) work(ctx context.Context) (board.Ending, error) {
 	w := &worker{driver: d}
-	if err := w.setUp(ctx); err != nil {
-		_ = os.RemoveAll(d.dir) // no agent has been there
-		return board.Ending{}, err
+	err := w.setUp(ctx)
+	if err == nil {
+		err = w.bringUpToDate(ctx)
 	}
-	err := w.bringUpToDate(ctx)
 	if err == nil {
 		err = w.saver.during(ctx, func() error { return w.walk(ctx) })
-		if err != nil || len(w.saver.conversations()) > 0 { // for whoever goes on, in this round or the next
-			w.saver.try(context.WithoutCancel(ctx))
-		}
+	}
+	if d.spoke && (err != nil || len(w.saver.conversations()) > 0) { // for whoever goes on, in this round or the next
+		w.saver.try(context.WithoutCancel(ctx))
+	}
+	if !d.spoke || err == nil && w.tree.Plain(ctx) { // so all of it has been pushed; any other is salvaged in time
+		_ = RemoveAll(d.dir)
 	}
 	if err != nil {
 		return board.Ending{}, err
-	}
-	if w.tree.Plain(ctx) { // so all of it has been pushed; any other is salvaged in time
-		_ = os.RemoveAll(d.dir)
 	}
 	return board.Ending(ending(board.Succeeded, "pushed %.12s", w.progress.Commit)), nil
 }
@@ -80,8 +77,8 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 	if saved == nil {
 		return err
 	}
-	if err = w.restoreHome(saved.Files); err == nil && saved.Round == t.Round && saved.Pushed == string(at[0]) && w.progress.Begun {
-		err = w.restore(ctx, saved.Bundle)
+	if err = w.restoreHome(saved.Files); err == nil && saved.Round == t.Round && saved.Pushed == string(at[0]) && w.progress.Begun == (saved.Merging == "") {
+		err = w.restore(ctx, saved)
 	}
 	if err == nil { // before this run's generation makes that checkpoint one that does not count
 		w.saver.try(ctx)
@@ -89,29 +86,45 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 	return err
 }
 
-// restore gives the tree a checkpoint's work. One that no longer applies, as after the base was rewritten, is salvaged instead.
-func (w *worker) restore(ctx context.Context, bundle []byte) error {
-	failure := w.tree.Restore(ctx, bundle)
-	if failure == nil || ctx.Err() != nil {
-		w.say("it goes on from a checkpoint")
-		return failure
+// restore gives the tree a checkpoint's work. One that no longer applies, as after the base
+// was rewritten, is passed over, and the hosts that have it salvage it.
+func (w *worker) restore(ctx context.Context, saved *checkpoint.Checkpoint) (err error) {
+	if saved.Merging != "" {
+		err = w.rebase(ctx, repo.Commit(saved.Merging))
 	}
-	path := filepath.Join(w.DataDir, Salvage, w.Name+".checkpoint.bundle")
-	w.say("its checkpoint cannot be used (%v), so that is kept as %s, and it goes on from the last push", failure, path)
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, bundle, 0o600))
+	if err == nil {
+		err = w.tree.Restore(ctx, saved.Bundle, saved.Merging != "")
+	}
+	if err == nil {
+		w.say("it goes on from a checkpoint")
+		w.brief.Resumed = true
+	} else {
+		w.say("its checkpoint cannot be used, so it goes on from the last push: %v", err)
+	}
+	return ctx.Err()
+}
+
+func (w *worker) rebase(ctx context.Context, base repo.Commit) (err error) {
+	if w.clashes, err = w.tree.Rebase(ctx, base); len(w.clashes) > 0 {
+		w.saver.merging = base
+	}
+	return err
 }
 
 // bringUpToDate rebases the branch as a round begins, so that conflicts are met early. A run that resumes stays where it was.
-func (w *worker) bringUpToDate(ctx context.Context) error {
-	if w.progress.Begun || w.saver.pushed == "" {
-		w.progress.Begun = true
-		return nil
+func (w *worker) bringUpToDate(ctx context.Context) (err error) {
+	if !w.progress.Begun && w.saver.pushed != "" && len(w.clashes) == 0 {
+		err = w.rebase(ctx, w.base)
 	}
-	files, err := w.tree.Rebase(ctx, w.base)
-	if err != nil || len(files) == 0 {
-		w.progress.Begun = err == nil
-		return err
+	if err == nil && len(w.clashes) > 0 {
+		return w.saver.during(ctx, func() error { return w.resolve(ctx, w.clashes) })
 	}
+	w.progress.Begun = err == nil
+	return err
+}
+
+// resolve gives an agent the conflicts that it can be expected to resolve, and concludes the merge.
+func (w *worker) resolve(ctx context.Context, files []string) error {
 	const needed = "a person must merge %s into the branch %s, and retry"
 	if i := slices.IndexFunc(files, w.tree.Binary); i >= 0 {
 		return hold("%s is not text, and both sides have changed it; "+needed, files[i], w.Project.Base, w.branch())
@@ -132,7 +145,7 @@ func (w *worker) bringUpToDate(ctx context.Context) error {
 	if err := w.publish(ctx, fmt.Sprintf("Merge %s into %s", w.Project.Base, w.branch())); err != nil {
 		return err
 	}
-	w.progress.Begun = true
+	w.progress.Begun, w.brief.Resumed = true, false
 	return w.record(ctx, board.Passage{Phase: project.Conflict, How: board.Inferred, Note: "resolved " + tail(strings.Join(files, ", "), 300)})
 }
 
@@ -140,7 +153,7 @@ func (w *worker) bringUpToDate(ctx context.Context) error {
 func (w *worker) publish(ctx context.Context, message string) error {
 	w.saver.mu.Lock() // no checkpoint may pair the new branch with the old files
 	defer w.saver.mu.Unlock()
-	head, err := w.cache.Collect(ctx, w.tree, message)
+	head, err := w.cache.Collect(ctx, w.tree, w.base, message)
 	if err != nil {
 		return ending(board.Failed, "its work cannot be committed: %v", err)
 	}
@@ -149,6 +162,6 @@ func (w *worker) publish(ctx context.Context, message string) error {
 	} else if err := w.fence.Push(ctx, repo.Update{Ref: "refs/heads/" + w.branch(), From: w.saver.pushed, To: head}); err != nil {
 		return ofRemote("push", err)
 	}
-	w.saver.pushed = head
+	w.saver.pushed, w.saver.merging = head, ""
 	return nil
 }

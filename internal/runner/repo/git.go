@@ -2,7 +2,7 @@
 //
 // A host has one [Cache] of each repository, which only Muster touches and which has its
 // credentials. A run has a [Tree] that borrows the cache's objects. An agent can write a tree's
-// settings and hooks, so git runs there confined too, and the cache only fetches from it.
+// settings and hooks, so git runs there confined too, and the cache only takes packs from it.
 package repo
 
 import (

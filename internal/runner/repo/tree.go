@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -47,7 +48,7 @@ func (c *Cache) Checkout(ctx context.Context, dir string, policy sandbox.Policy,
 }
 
 // Collect commits whatever has been left in a tree, and brings its head into the cache.
-func (c *Cache) Collect(ctx context.Context, t *Tree, message string) (Commit, error) {
+func (c *Cache) Collect(ctx context.Context, t *Tree, base Commit, message string) (Commit, error) {
 	if err := t.addAll(ctx, t.git); err != nil {
 		return "", err
 	}
@@ -55,10 +56,20 @@ func (c *Cache) Collect(ctx context.Context, t *Tree, message string) (Commit, e
 		return "", err
 	}
 	head, err := t.commit(ctx, "rev-parse", "HEAD")
-	if err == nil {
-		_, err = c.run(ctx, "-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", t.Dir, "HEAD")
+	if err != nil {
+		return "", err
 	}
-	return head, err
+	// A fetch would run git in the tree unconfined.
+	pack, packer := io.Pipe()
+	packed := make(chan error)
+	go func() {
+		err := t.pipe(ctx, strings.NewReader(fmt.Sprintf("%s\n^%s\n", head, base)), packer, "pack-objects", "--quiet", "--revs", "--stdout")
+		_ = packer.Close()
+		packed <- err
+	}()
+	err = c.pipe(ctx, pack, io.Discard, "unpack-objects", "-q", "--strict")
+	_ = pack.Close()
+	return head, errors.Join(<-packed, err)
 }
 
 // addAll stages every file. It refuses a repository within the tree that is not a
@@ -162,8 +173,9 @@ func (t *Tree) Bundle(ctx context.Context, s State, branches bool, to io.Writer)
 	return t.pipe(ctx, nil, to, slices.Concat(args, []string{"--not", "--remotes=origin"})...)
 }
 
-// Restore gives a new tree the state in a bundle: the same head, with the same work left uncommitted.
-func (t *Tree) Restore(ctx context.Context, bundle []byte) error {
+// Restore gives a new tree the state in a bundle: the same head, with the same work left
+// uncommitted. A tree that is merging gets only the files, and the merge stays under way.
+func (t *Tree) Restore(ctx context.Context, bundle []byte, merging bool) error {
 	path := filepath.Join(t.Dir, ".git", "muster-bundle")
 	if err := os.WriteFile(path, bundle, 0o600); err != nil {
 		return err
@@ -173,6 +185,8 @@ func (t *Tree) Restore(ctx context.Context, bundle []byte) error {
 	if err != nil {
 		return err
 	}
-	saved, _, _ = strings.Cut(saved, " ")
+	if saved, _, _ = strings.Cut(saved, " "); merging {
+		return t.steps(ctx, []string{"read-tree", "--reset", "-u", saved})
+	}
 	return t.steps(ctx, []string{"reset", "--quiet", "--hard", saved}, []string{"reset", "--quiet", "--mixed", saved + "^"})
 }

@@ -3,8 +3,8 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,12 +12,10 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/internal/ledger/etcd"
 	"muster/ownership"
 )
-
-// LedgerDir is where a voter keeps its copy of the ledger, within the data directory.
-const LedgerDir = "ledger"
 
 // Council is this host's part in the embedded ledger. It runs a member while
 // the host has a seat, and chooses the voters while that member leads.
@@ -34,13 +32,8 @@ type Council struct {
 // OpenCouncil starts this host's member if it has one. Tunnels are made in the
 // working directory. Fatal is called if the member cannot go on, and must not return.
 func OpenCouncil(ctx context.Context, n *Node, fatal func(error)) (*Council, error) {
-	c := &Council{
-		Ledger: etcd.NewClient(n.Voters, n.Dialer(LedgerPort)), node: n, tunnels: etcd.NewTunnels(n.Dialer(RaftPort)),
-		config: etcd.Config{
-			Dir: filepath.Join(n.dir, LedgerDir), Self: n.ID(), Fleet: n.Fleet(), History: n.settings.LedgerHistory, Log: n.log,
-		},
-	}
-	c.config.Fatal = func(err error) { fatal(c.explain(err)) }
+	c := &Council{Ledger: etcd.NewClient(n.tenant(n.Ledger.Edition), n.Voters, n.Dialer(LedgerPort)), node: n, tunnels: etcd.NewTunnels(n.Dialer(RaftPort))}
+	c.config = n.memberConfig(n.Ledger.Edition, func(err error) { fatal(c.explain(err)) })
 	if n.Founding || etcd.Exists(c.config.Dir) {
 		return c, c.start(ctx, nil)
 	}
@@ -51,14 +44,12 @@ func OpenCouncil(ctx context.Context, n *Node, fatal func(error)) (*Council, err
 	return c, nil
 }
 
-// Pin calls a function with the path of this host's copy of the ledger, or "" if
-// it has none, and keeps that file mapped where it is meanwhile.
-func (c *Council) Pin(use func(path string)) {
-	if s := c.server.Load(); s != nil {
-		s.Pin(use)
-	} else {
-		use("")
-	}
+func (n *Node) tenant(e ledger.Edition) etcd.Tenant {
+	return etcd.Tenant{Prefix: "m/", Fleet: n.Fleet(), Edition: e}
+}
+
+func (n *Node) memberConfig(e ledger.Edition, fatal func(error)) etcd.Config {
+	return etcd.Config{Dir: n.ledgerDir(e), Self: n.ID(), Fleet: fmt.Sprint(n.Fleet(), ".", e), History: n.settings.LedgerHistory, Log: n.log, Fatal: fatal}
 }
 
 // explain words a failure of the member for whoever must mend it.
@@ -188,13 +179,6 @@ func (c *Council) takeSeat(ctx context.Context) error {
 		return c.Ledger.Resign(ctx, members[i])
 	}
 	return c.start(ctx, members)
-}
-
-// Abdicate hands the leadership on, if this host has it.
-func (c *Council) Abdicate() {
-	if s := c.server.Load(); s != nil {
-		s.Abdicate()
-	}
 }
 
 func (c *Council) stop() {

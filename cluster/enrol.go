@@ -26,7 +26,11 @@ func (n *Node) Establish(ctx context.Context) error {
 			return err
 		}
 		ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1})
-		enrol(c, &ownership.Host{Name: n.Name, Key: n.public(), Class: n.Class, Addr: n.gossip.Address(), Seat: ownership.Voter}, "founded the fleet")
+		founder := &ownership.Host{Name: n.Name, Key: n.public(), Class: n.Class, Addr: n.gossip.Address()}
+		if n.Ledger.Kind() == ledger.Embedded {
+			founder.Seat = ownership.Voter
+		}
+		enrol(c, founder, "founded the fleet")
 		return nil
 	})
 	if err != nil {
@@ -63,7 +67,7 @@ func (n *Node) admit(ctx context.Context, a application) (Credentials, error) {
 	if _, err := config.HostName(a.Name); err != nil || len(a.Key) != ed25519.PublicKeySize || n.CAKey == nil {
 		return Credentials{}, board.Errorf(board.ValidationFailed, "this host cannot act on that request to join")
 	}
-	granted := Credentials{CA: n.CA, GossipKey: n.GossipKey}
+	granted := Credentials{CA: n.CA, GossipKey: n.GossipKey, Ledger: n.Ledger}
 	err := n.store.Update(ctx, func(c *ledger.Change) (err error) {
 		granted.Class, err = redeem(c, a, time.Now())
 		return err
@@ -73,6 +77,9 @@ func (n *Node) admit(ctx context.Context, a application) (Credentials, error) {
 	}
 	if granted.Class == ownership.Worker {
 		granted.CAKey = n.CAKey
+	}
+	if granted.Class != ownership.Monitor {
+		granted.LedgerKey = n.LedgerKey
 	}
 	self := store.Peer{ID: n.ID(), Name: n.Name, Addr: n.gossip.Address(), Voter: n.store.Host(n.Name).Seat == ownership.Voter}
 	granted.Peers = append(n.Peers(), self)

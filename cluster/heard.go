@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
+	"muster/internal/ledger"
 	"muster/ownership"
 )
 
@@ -23,6 +24,9 @@ type note struct {
 	Stalled bool             `json:"stalled,omitempty"`
 	Leaving bool             `json:"leaving,omitempty"`
 	Seat    ownership.Seat   `json:"seat,omitempty"` // set once its member has caught up
+
+	Ledger   ledger.Edition  `json:"ledger,omitempty"`
+	Revision ledger.Revision `json:"revision,omitempty"` // only of a git ledger, which cannot tell hosts of a change
 }
 
 func (n note) encode() []byte {

@@ -17,6 +17,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/internal/ledger/git"
 	"muster/ownership"
 	"muster/store"
 )
@@ -35,6 +37,7 @@ type Identity struct {
 	// may this host create a ledger, so a wiped founder never starts a second one.
 	Founding bool `json:"founding,omitempty"`
 	Credentials
+	LedgerSetting string `json:"ledger_setting,omitempty"` // as it was last given; see [Identity.Locate]
 
 	dir string
 	ca  *x509.Certificate
@@ -47,7 +50,9 @@ type Credentials struct {
 	CA        []byte             `json:"ca,omitempty"`
 	CAKey     ed25519.PrivateKey `json:"ca_key,omitempty"` // workers only, so that any of them can admit a host
 	GossipKey []byte             `json:"gossip_key,omitempty"`
-	Peers     []store.Peer       `json:"peers,omitempty"` // as they were then
+	Ledger    ledger.Place       `json:"ledger,omitzero"`
+	LedgerKey string             `json:"ledger_key,omitempty"` // opens a git ledger; monitors have none
+	Peers     []store.Peer       `json:"peers,omitempty"`      // as they were then
 }
 
 // LoadIdentity reads the identity in dir. If there is none it returns a new
@@ -105,9 +110,11 @@ func (id *Identity) save() error {
 // Found makes this the first host of a new fleet, with a CA of its own.
 func (id *Identity) Found(name string) (err error) {
 	id.Name, id.Founding = name, true
-	id.Credentials = Credentials{Class: ownership.Worker, GossipKey: make([]byte, 32)}
+	id.Credentials = Credentials{Class: ownership.Worker, GossipKey: make([]byte, 32), Ledger: ledger.Place{URL: string(ledger.Embedded)}}
 	_, _ = rand.Read(id.GossipKey) // it never fails
 	if id.ca, id.CAKey, err = newCA(); err != nil {
+		return err
+	} else if id.LedgerKey, err = git.NewKey(); err != nil {
 		return err
 	}
 	id.CA = id.ca.Raw

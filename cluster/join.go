@@ -73,7 +73,7 @@ func (v Invitation) present(ctx context.Context, a application, inDoubt *bool) (
 	if err != nil {
 		return Credentials{}, err
 	}
-	client := &http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{
+	client := &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 3 * time.Second,
 		TLSClientConfig: pinnedTLS(v.CAHash), DisableKeepAlives: true,
 	}}

@@ -46,7 +46,7 @@ func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.St
 	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{})}
 	n.gossip = &gossip{
 		identity: id, settings: s, log: log, heard: newHeard(), changed: make(chan struct{}, 1),
-		self: note{Format: noteFormat, ID: id.ID(), Name: id.Name},
+		self: note{Format: noteFormat, ID: id.ID(), Name: id.Name, Ledger: id.Ledger.Edition},
 	}
 	if id.Class == ownership.Worker {
 		n.Beat() // so that a worker that never reaches the ledger stalls too

@@ -38,16 +38,16 @@ func newTransport(bind, at netip.AddrPort) (*transport, error) {
 	t := &transport{at: at, udp: udp, tcp: tcp, packets: make(chan *memberlist.Packet), streams: make(chan net.Conn), closed: make(chan struct{})}
 	buffer := make([]byte, 64<<10)
 	t.readers.Go(func() {
-		relay(t.closed, t.packets, func() (*memberlist.Packet, error) {
+		forward(t.closed, t.packets, func() (*memberlist.Packet, error) {
 			n, from, err := udp.ReadFrom(buffer)
 			return &memberlist.Packet{Buf: bytes.Clone(buffer[:n]), From: from, Timestamp: time.Now()}, err
 		})
 	})
-	t.readers.Go(func() { relay(t.closed, t.streams, tcp.Accept) })
+	t.readers.Go(func() { forward(t.closed, t.streams, tcp.Accept) })
 	return t, nil
 }
 
-func relay[T comparable](closed <-chan struct{}, to chan<- T, read func() (T, error)) {
+func forward[T comparable](closed <-chan struct{}, to chan<- T, read func() (T, error)) {
 	for {
 		got, err := read()
 		send, retry := to, (<-chan time.Time)(nil)

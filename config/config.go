@@ -37,15 +37,17 @@ type Settings struct {
 	CheckpointEvery, IdleLimit, KeepTrees time.Duration
 	TreeSpace, FreeSpace                  int64 // bytes
 
-	Grace          time.Duration
-	RestoreHold    time.Duration
-	RetryBackoff   time.Duration
-	StopTimeout    time.Duration
-	ProbeInterval  time.Duration
-	ProbeTimeout   time.Duration
-	Ledger         string
-	LedgerHistory  time.Duration
-	OutageFallback string
+	Grace                           time.Duration // 0 leaves it to the ledger
+	RestoreHold                     time.Duration
+	RetryBackoff                    time.Duration
+	StopTimeout                     time.Duration
+	ProbeInterval                   time.Duration
+	ProbeTimeout                    time.Duration
+	Ledger                          string // "" leaves it to the stored identity, or else the invitation
+	LedgerCA, LedgerCert, LedgerKey string
+	LedgerPushes                    int
+	LedgerHistory                   time.Duration
+	OutageFallback                  string
 
 	AlertWebhook string
 	AlertCommand string
@@ -75,6 +77,7 @@ type Setting struct {
 
 	flag   string // where it is not named after the key
 	toggle bool
+	path   bool
 	secret bool // its value is left out of errors
 	list   bool
 	set    func(s *Settings, values []string) error
@@ -96,9 +99,9 @@ var All = []Setting{
 		set: one(func(s *Settings) *string { return &s.HTTP }, address(0, 65535))},
 	{Key: "metrics", Help: "a second listener with only /metrics and /healthz, for a remote Prometheus",
 		set: one(func(s *Settings) *string { return &s.Metrics }, optional(address(0, 65535)))},
-	{Key: "tls_cert", Help: "the certificate file for the HTTP API; required off loopback",
+	{Key: "tls_cert", path: true, Help: "the certificate file for the HTTP API; required off loopback",
 		set: one(func(s *Settings) *string { return &s.TLSCert }, optional(filepath.Abs))},
-	{Key: "tls_key", Help: "the key file for tls_cert",
+	{Key: "tls_key", path: true, Help: "the key file for tls_cert",
 		set: one(func(s *Settings) *string { return &s.TLSKey }, optional(filepath.Abs))},
 	{Key: "slots", Help: "how many tickets run here at once; 0 for a host that only votes (default: half the cores, from 1 to 8)",
 		set: one(func(s *Settings) *int { return &s.Slots }, slots)},
@@ -122,8 +125,8 @@ var All = []Setting{
 		set: one(func(s *Settings) *int64 { return &s.TreeSpace }, size)},
 	{Key: "free_space", Default: "1GiB", Help: "with less free than this, they are removed early, and no project's run starts",
 		set: one(func(s *Settings) *int64 { return &s.FreeSpace }, size)},
-	{Key: "grace", Default: "6s", Help: "how long this host has to answer a challenge before its work is taken over",
-		set: one(func(s *Settings) *time.Duration { return &s.Grace }, duration(2*time.Second, time.Hour))},
+	{Key: "grace", Help: "how long this host has to answer a challenge before its work is taken over (default: 6s, or 40s on a git ledger)",
+		set: one(func(s *Settings) *time.Duration { return &s.Grace }, optional(duration(2*time.Second, time.Hour)))},
 	{Key: "restore_hold", Default: "30s", Help: "how long a host back from the dead takes no work; doubles with each flap in an hour",
 		set: one(func(s *Settings) *time.Duration { return &s.RestoreHold }, duration(0, 10*time.Minute))},
 	{Key: "retry_backoff", Default: "2s", Help: "the wait after a ticket's first failure on this host; doubles with each attempt",
@@ -134,9 +137,17 @@ var All = []Setting{
 		set: one(func(s *Settings) *time.Duration { return &s.ProbeInterval }, duration(50*time.Millisecond, time.Minute))},
 	{Key: "probe_timeout", Default: "300ms", Help: "how long a probe waits before it asks other peers to try",
 		set: one(func(s *Settings) *time.Duration { return &s.ProbeTimeout }, duration(10*time.Millisecond, time.Minute))},
-	{Key: "ledger", Default: "embedded", Help: "where the ledger is kept: embedded, in the voters' daemons",
-		set: one(func(s *Settings) *string { return &s.Ledger }, oneOf("embedded"))},
-	{Key: "ledger_history", Default: "5m", Help: "how long the ledger keeps old versions; a host away for longer reloads it whole",
+	{Key: "ledger", secret: true, Help: "where a new fleet keeps its ledger: embedded, git+URL or etcd://HOST:PORT/PREFIX; later, this host's own way there (default: embedded, or as invited)",
+		set: one(func(s *Settings) *string { return &s.Ledger }, optional(LedgerURL))},
+	{Key: "ledger_pushes", Default: "6", Help: "how many times a minute the fleet may push to a git ledger; 0 for a remote of your own that has no limit",
+		set: one(func(s *Settings) *int { return &s.LedgerPushes }, rate)},
+	{Key: "ledger_ca", path: true, Help: "the CA file of an etcd ledger (default: the system's)",
+		set: one(func(s *Settings) *string { return &s.LedgerCA }, optional(filepath.Abs))},
+	{Key: "ledger_cert", path: true, Help: "this host's certificate file for an etcd ledger",
+		set: one(func(s *Settings) *string { return &s.LedgerCert }, optional(filepath.Abs))},
+	{Key: "ledger_key", path: true, Help: "the key file for ledger_cert",
+		set: one(func(s *Settings) *string { return &s.LedgerKey }, optional(filepath.Abs))},
+	{Key: "ledger_history", Default: "5m", Help: "how long the embedded ledger keeps old versions; a host away for longer reloads it whole",
 		set: one(func(s *Settings) *time.Duration { return &s.LedgerHistory }, duration(time.Second, 24*time.Hour))},
 	{Key: "outage_fallback", Default: "last-good", Help: "the roster after five minutes of hearing no peer: last-good or full-roster",
 		set: one(func(s *Settings) *string { return &s.OutageFallback }, oneOf("last-good", FullRoster))},

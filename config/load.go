@@ -98,7 +98,7 @@ func lookUp(s Setting, layers ...layer) (values []string, origin string) {
 
 func fromFlags(flags *pflag.FlagSet) (layer, error) {
 	l := layer{map[string][]string{}, func(s Setting) string { return "--" + s.Flag() }}
-	for _, s := range append(slices.Clone(All), Setting{Key: fileKey}) {
+	for _, s := range append(slices.Clone(All), Setting{Key: fileKey, path: true}) {
 		flag := flags.Lookup(s.Flag())
 		if !flag.Changed {
 			continue
@@ -107,7 +107,7 @@ func fromFlags(flags *pflag.FlagSet) (layer, error) {
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		}
-		if isPath := s.Key == fileKey || strings.HasPrefix(s.Key, "tls_"); isPath && values[0] != "" {
+		if s.path && values[0] != "" {
 			var err error // a later start may be in another directory
 			if values[0], err = filepath.Abs(values[0]); err != nil {
 				return l, err

@@ -38,7 +38,7 @@ func TestEachSourceOutranksTheNext(t *testing.T) {
 		}
 		return s
 	}
-	want(6)
+	want(0) // which leaves it to the ledger
 	if err := want(7, "--grace", "7s", "--voter=false", "--label", "a", "--label", "b").Remember(); err != nil {
 		t.Fatal(err)
 	}

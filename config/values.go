@@ -52,10 +52,10 @@ func many(field func(*Settings) *[]string, parse parser[string]) func(*Settings,
 	}
 }
 
-func optional(parse parser[string]) parser[string] {
-	return func(s string) (string, error) {
+func optional[T comparable](parse parser[T]) parser[T] {
+	return func(s string) (none T, err error) {
 		if s == "" {
-			return "", nil
+			return none, nil
 		}
 		return parse(s)
 	}
@@ -145,6 +145,14 @@ func slots(s string) (int, error) {
 	return n, nil
 }
 
+func rate(s string) (int, error) {
+	n, err := strconv.Atoi(s)
+	if err != nil || n < 0 || n == 1 || n > 6000 {
+		return 0, errors.New("is not 0, or a whole number from 2 to 6000")
+	}
+	return n, nil
+}
+
 func boolean(s string) (bool, error) {
 	switch strings.ToLower(s) {
 	case "true", "yes", "on", "1":
@@ -219,6 +227,8 @@ func (s *Settings) check() error {
 	switch {
 	case (s.TLSCert == "") != (s.TLSKey == ""):
 		return &Error{"tls_cert and tls_key go together", "give both, or neither"}
+	case (s.LedgerCert == "") != (s.LedgerKey == ""):
+		return &Error{"ledger_cert and ledger_key go together", "give both, or neither"}
 	case s.TLSCert == "" && !Loopback(s.HTTP):
 		return &Error{fmt.Sprintf("http: %s is off loopback, where the API needs TLS", s.HTTP),
 			"add --tls-cert FILE --tls-key FILE, or use --metrics HOST:PORT if it is only for Prometheus"}

@@ -100,7 +100,7 @@ func (l *Lease) beat(parent context.Context) error {
 	defer cancel()
 	sent := keeper.Now()
 	if err := l.Store.Sync(ctx); err != nil {
-		return fmt.Errorf("the ledger needs a majority of its voters: %w", err)
+		return fmt.Errorf("the ledger cannot be reached: %w", err)
 	}
 	if err := l.Node.Establish(ctx); err != nil {
 		return err

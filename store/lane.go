@@ -41,6 +41,9 @@ func (s *Store) NewLane() *Lane { return &Lane{store: s} }
 
 // Update is [Store.Update] in company. A group is committed under the context of one of its callers.
 func (l *Lane) Update(ctx context.Context, build func(*ledger.Change) error) error {
+	if l.store.train != nil { // which groups every change
+		return l.store.Update(ctx, build)
+	}
 	r := &rider{build: build}
 	l.mu.Lock()
 	l.queue = append(l.queue, r)

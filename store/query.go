@@ -18,6 +18,13 @@ func (s *Store) Fleet() ledger.Fleet {
 	return s.fleet
 }
 
+// Seal returns the ledger's seal, or nil.
+func (s *Store) Seal() *ledger.Seal {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.seal
+}
+
 // Hosts lists every host by name, removed ones included.
 func (s *Store) Hosts() []*ownership.Host {
 	s.mu.RLock()
@@ -200,4 +207,11 @@ func (s *Store) FiledAs(idempotencyKey string) board.Key {
 		return filing.Ticket
 	}
 	return 0
+}
+
+// Hidden reports whether a key belongs to an import that is not published.
+func (s *Store) Hidden(key board.Key) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.hides(key)
 }

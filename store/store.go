@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -28,11 +29,15 @@ type Options struct {
 // Store is safe for concurrent use. The records that it returns are shared,
 // and must not be changed.
 type Store struct {
-	options Options
-	db      *bbolt.DB
-	ledger  ledger.Ledger
-	dirty   chan struct{}
-	broken  chan error // a read found the file damaged
+	options  Options
+	db       *bbolt.DB
+	ledger   ledger.Ledger
+	kind     ledger.Kind
+	patience patience
+	train    *train // nil unless the ledger is paced
+	hurried  atomic.Bool
+	dirty    chan struct{}
+	broken   chan error // a read found the file damaged
 
 	flushing sync.Mutex
 
@@ -70,13 +75,20 @@ func Open(o Options) (*Store, error) {
 }
 
 // Connect names the ledger to follow and commit to. Call it once, before Run.
-func (s *Store) Connect(l ledger.Ledger) { s.ledger = l }
+func (s *Store) Connect(l ledger.Ledger, kind ledger.Kind) {
+	if s.ledger, s.kind, s.patience = l, kind, withVoters; kind == ledger.Git {
+		s.patience, s.train = withRemote, newTrain(s)
+	}
+}
 
 // Run follows the ledger and writes the file, until ctx ends or one of them cannot go on.
 func (s *Store) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.ledger.Follow(ctx, s.Revision(), s.apply) })
 	group.Go(func() error { return s.writeBehind(ctx) })
+	if s.train != nil {
+		group.Go(func() error { return s.train.run(ctx) })
+	}
 	return group.Wait()
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -11,103 +10,58 @@ import (
 	"muster/internal/ledger"
 )
 
-const (
-	// awayWait is how long a change waits for a ledger that is away. It outlasts an election.
-	awayWait = 4 * time.Second
-	// updateLimit bounds one change, however many times it is built and sent.
-	updateLimit = 10 * time.Second
-)
+// builder fills a change from the replica. It may be called many times.
+type builder = func(*ledger.Change) error
 
-// Contact says how current the replica is.
-type Contact struct {
-	Last    time.Time // when the ledger last confirmed the replica
-	Since   time.Time // when the present run of confirmations began
-	InTouch bool      // that run has not been broken
-	// Refusal is why this host's last commit failed, though the ledger could be read all the while.
-	Refusal error
-	refused time.Time
-}
-
-// Contact returns how current the replica is.
-func (s *Store) Contact() Contact {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.contactAt(time.Now())
-}
-
-func (s *Store) contactAt(now time.Time) Contact {
-	c := s.contact
-	// The monotonic clock misses a sleep, and the wall clock can be set back.
-	silence := max(now.Sub(c.Last), now.Round(0).Sub(c.Last))
-	c.InTouch = !c.Since.IsZero() && silence < s.options.Silence
-	if !c.InTouch || c.refused.Before(c.Since) || now.Sub(c.refused) > time.Minute {
-		c.Refusal = nil
-	}
-	return c
-}
-
-// ErrRewound means that the ledger has lost commits that this host has seen.
-var ErrRewound = errors.New("the ledger is older than this host's replica")
-
-// Sync returns once the replica has every commit made before the call.
-func (s *Store) Sync(ctx context.Context) error {
-	had := s.Revision()
-	newest, err := s.ledger.Sync(ctx)
-	if err == nil && newest < had {
-		return fmt.Errorf("%w: revision %d against %d", ErrRewound, newest, had)
-	}
-	if err == nil {
-		err = s.await(ctx, newest)
-	}
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := time.Now()
-	if !s.contactAt(now).InTouch {
-		s.contact.Since = now
-	}
-	s.contact.Last = now
-	return nil
-}
-
-// CatchUp is Sync for a read that can do without: it waits only a moment, and
-// not at all while the ledger is away. It reports whether the replica is current.
-func (s *Store) CatchUp(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	return s.Contact().InTouch && s.Sync(ctx) == nil
-}
-
-func (s *Store) await(ctx context.Context, revision ledger.Revision) error {
-	return s.Await(ctx, func() bool { return s.Revision() >= revision })
-}
-
-// Try builds a change from the replica and commits it, once. Whether that is
-// applied or is [ledger.ErrStale], the replica shows why when Try returns.
-func (s *Store) Try(ctx context.Context, build func(*ledger.Change) error) error {
-	c := s.newChange()
+// Try builds a change from the replica and commits it, without asking the ledger about one that is refused
+// or writes nothing. Whether it is applied or is [ledger.ErrStale], the replica shows why when Try returns.
+func (s *Store) Try(ctx context.Context, build builder) error {
+	c, build := s.newChange(), unlessSealed(build)
 	if err := build(c); err != nil || c.Empty() {
 		return err
 	}
-	return s.commit(ctx, c)
+	return s.send(ctx, c, build)
 }
 
 // Update builds a change from the replica and commits it, and builds it again
 // for as long as others get there first. If build refuses or writes nothing,
 // that stands only once the ledger has confirmed what it read.
-func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) error {
-	ctx, cancel := context.WithTimeout(ctx, updateLimit)
+func (s *Store) Update(ctx context.Context, build builder) error {
+	build = unlessSealed(build)
+	return s.update(ctx, build, func(ctx context.Context, c *ledger.Change) error { return s.send(ctx, c, build) })
+}
+
+// Hurry lets every change from now on go ahead of the ledger's pacing, as those of a host that is stopping must.
+func (s *Store) Hurry() { s.hurried.Store(true) }
+
+func unlessSealed(build builder) builder {
+	return func(c *ledger.Change) error {
+		err := build(c)
+		if err == nil && !c.Empty() && c.Sealed() {
+			return board.Errorf(board.LedgerUnavailable, "the ledger is being moved, so nothing was changed").Try("run it again in a moment")
+		}
+		return err
+	}
+}
+
+func (s *Store) send(ctx context.Context, c *ledger.Change, build builder) error {
+	if s.train != nil {
+		return s.train.ride(ctx, build, c.Urgent())
+	}
+	return s.commit(ctx, c)
+}
+
+func (s *Store) update(ctx context.Context, build builder, send func(context.Context, *ledger.Change) error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.patience.update)
 	defer cancel()
 	confirmed := false
 	for needSync := !s.Contact().InTouch; ; {
 		if needSync {
-			limited, cancel := context.WithTimeout(ctx, awayWait)
+			limited, cancel := context.WithTimeout(ctx, s.patience.away)
 			err := s.Sync(limited)
 			cancel()
 			if err != nil {
-				return board.Errorf(board.LedgerUnavailable, "a majority of the ledger's voters cannot be reached, so nothing was changed").Try("muster status")
+				return board.Errorf(board.LedgerUnavailable, "%s cannot be reached, so nothing was changed", s.kind.Authority()).Try("muster status")
 			}
 			confirmed, needSync = true, false
 		}
@@ -120,7 +74,7 @@ func (s *Store) Update(ctx context.Context, build func(*ledger.Change) error) er
 			continue
 		}
 		sent := time.Now()
-		if err := s.commit(ctx, c); !errors.Is(err, ledger.ErrStale) {
+		if err := send(ctx, c); !errors.Is(err, ledger.ErrStale) {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -146,7 +100,7 @@ func (s *Store) current(c *ledger.Change) bool {
 }
 
 func (s *Store) newChange() *ledger.Change {
-	return ledger.NewChange(func(key string) (ledger.Entry, error) {
+	return ledger.NewChange(s.kind, func(key string) (ledger.Entry, error) {
 		s.mu.RLock()
 		defer s.mu.RUnlock()
 		return s.entry(key)
@@ -154,8 +108,14 @@ func (s *Store) newChange() *ledger.Change {
 }
 
 func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
+	if s.hurried.Load() {
+		c.Hurry()
+	}
 	sent := time.Now()
 	revision, err := s.ledger.Commit(ctx, c)
+	if _, early := errors.AsType[*ledger.Early](err); early {
+		return err
+	}
 	answered := err == nil || errors.Is(err, ledger.ErrStale)
 	s.mu.Lock()
 	if answered {
@@ -168,17 +128,10 @@ func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
 	case answered:
 		_ = s.await(ctx, revision) // the answer stands even if the replica is slow
 		return err
-	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrDenied):
+	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrUntaken), errors.Is(err, ledger.ErrDenied):
 		return board.Errorf(board.LedgerUnavailable, "%v, so nothing was changed", err).Try("muster status")
 	}
 	s.options.Log.Debug("a commit got no answer", "cause", err)
 	return board.Errorf(board.OutcomeUnknown, "the change was sent but not confirmed, and may yet be applied").
 		Try("muster status, then look before you send it again")
-}
-
-// Hidden reports whether a key belongs to an import that is not published.
-func (s *Store) Hidden(key board.Key) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.hides(key)
 }

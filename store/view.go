@@ -16,6 +16,7 @@ import (
 // view is the part of the ledger that is kept decoded in memory.
 type view struct {
 	fleet       ledger.Fleet
+	seal        *ledger.Seal
 	last        board.Key
 	hosts       []*ownership.Host // by name; replaced, never changed
 	open        *btree.BTreeG[*board.Ticket]
@@ -74,6 +75,9 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 		n.hosts = true
 		v.edition++
 		err = takeOne(e, func(f *ledger.Fleet) { v.fleet = *f })
+	case ledger.SealKind:
+		n.hosts = true
+		v.seal, err = decode[ledger.Seal](e)
 	case string(ledger.SequenceKey):
 		err = takeOne(e, func(s *ledger.Sequence) { v.last = s.Last })
 	case ledger.ImportKind:

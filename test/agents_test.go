@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -17,23 +15,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/board/project"
 )
-
-// isolated runs a test again in a network namespace that has only loopback, with a
-// scratch home and none of this user's variables. It reports whether this is that run.
-func isolated(t *testing.T) bool {
-	t.Helper()
-	if os.Getenv(builtVariable) != "" {
-		return true
-	}
-	t.Parallel()
-	need(t, "root", "unshare", "ip", "claude", "codex")
-	cmd := exec.CommandContext(t.Context(), "unshare", "--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", os.Args[0], "-test.run", "^"+t.Name()+"$")
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "CI=" + os.Getenv("CI"), builtVariable + "=" + binary}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
-	}
-	return false
-}
 
 // vendor is a real agent, pointed at a scripted model.
 type vendor struct {
@@ -81,7 +62,7 @@ func (v vendor) setUp(t *testing.T, hosts int, script model) (*fleet, shop) {
 var withBaseline = board.Draft{Project: "shop", Accept: []string{"It works"}}
 
 func TestRealAgents(t *testing.T) {
-	if !isolated(t) {
+	if !isolated(t, "claude", "codex") {
 		return
 	}
 	for _, v := range []vendor{claude, codex} {

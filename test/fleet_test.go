@@ -185,6 +185,23 @@ func need(t *testing.T, programs ...string) {
 	}
 }
 
+// isolated runs a test again in a network namespace that has only loopback, with a
+// scratch home and none of this user's variables. It reports whether this is that run.
+func isolated(t *testing.T, programs ...string) bool {
+	t.Helper()
+	if os.Getenv(builtVariable) != "" {
+		return true
+	}
+	t.Parallel()
+	need(t, append(programs, "root", "unshare", "ip")...)
+	cmd := exec.CommandContext(t.Context(), "unshare", "--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", os.Args[0], "-test.run", "^"+t.Name()+"$")
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "CI=" + os.Getenv("CI"), builtVariable + "=" + binary}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+	return false
+}
+
 func unable(t *testing.T, reason string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {

@@ -261,7 +261,7 @@ func TestMonitorsCredentialCannotWrite(t *testing.T) {
 	direct := f.ledgerAs(f.ctx(), monitor)
 	_, err = direct.Sync(f.ctx())
 	f.must(err)
-	change := ledger.NewChange(nil)
+	change := ledger.NewChange(ledger.Embedded, nil)
 	ledger.Put(change, ledger.FleetKey, &ledger.Fleet{Epoch: 1, Paused: true})
 	if _, err := direct.Commit(f.ctx(), change); err == nil || !strings.Contains(err.Error(), "a monitor host may not") {
 		t.Errorf("a monitor's commit: %v", err)
@@ -278,7 +278,7 @@ func (f *fleet) ledgerAs(ctx context.Context, h *host) *etcd.Client {
 	empty, err := store.Open(store.Options{Path: filepath.Join(f.TempDir(), "db"), Log: log})
 	f.must(err)
 	node := cluster.NewNode(ctx, id, &config.Settings{Listen: "127.0.0.1:1"}, empty, log)
-	c := etcd.NewClient(node.Voters, node.Dialer(cluster.LedgerPort))
+	c := etcd.NewClient(etcd.Tenant{Prefix: "m/"}, node.Voters, node.Dialer(cluster.LedgerPort))
 	f.Cleanup(func() {
 		c.Close()
 		_ = empty.Close()

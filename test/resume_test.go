@@ -59,7 +59,7 @@ func TestTheRemoteRefusesASupersededPush(t *testing.T) {
 	hook := `#!/bin/sh
 		if grep -q refs/heads/muster && mkdir "$0.once" 2>/dev/null; then echo held > NOTES/held; until [ -e NOTES/thaw ]; do sleep 0.05; done; echo thawed > NOTES/thawed; fi`
 	f.must(os.WriteFile(filepath.Join(s.remote, "hooks", "pre-receive"), []byte(strings.ReplaceAll(hook, "NOTES", s.notes)), 0o700))
-	url := s.serve()
+	url := f.serve(s.remote).URL // so that its side of a push is not among the run's processes
 	s.apply(f.host("a"), `echo $MUSTER_HOST > "$NOTES/host.$MUSTER_GENERATION"; echo $MUSTER_GENERATION > work
 		[ $MUSTER_GENERATION = 1 ] || until [ -e "$NOTES/finish" ]; do sleep 0.05; done`, approves, func(p *project.Project) { p.Repo = url })
 	key := f.host("a").add(forShop)

@@ -2,8 +2,6 @@ package test
 
 import (
 	"encoding/json"
-	"net/http/cgi"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -121,17 +119,4 @@ func (f *fleet) contains(what, text string, parts ...string) {
 			f.Errorf("%s lacks %q:\n%s", what, part, text)
 		}
 	}
-}
-
-// serve puts the repository on loopback, so that its side of a push is not among the run's processes.
-func (s shop) serve() (url string) {
-	git, err := exec.LookPath("git")
-	s.f.must(err)
-	s.git("config http.receivepack true")
-	server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.f.dir, "GIT_HTTP_EXPORT_ALL=1"}})
-	s.f.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	return server.URL + "/shop.git"
 }

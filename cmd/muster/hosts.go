@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster/cluster"
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
@@ -41,8 +40,8 @@ in the ledger passes on, and its credentials and the API tokens that it made sto
 			}
 			return answer(a, h, err, func() {
 				a.out.line(h.Name + " is removed.")
-				if s, err := c.Status(ctx); err == nil && len(s.Ledger.Voters) < cluster.Quorum && s.Host != h.Name {
-					a.note("The fleet now has fewer than three voters, and stops if it loses one. See muster status.")
+				if s, err := c.Status(ctx); err == nil && s.Ledger.Survives == 0 && s.Host != h.Name {
+					a.note("The fleet may now stop if it loses one more host. See muster status.")
 				}
 			})
 		}),

@@ -27,19 +27,21 @@ func (a *app) status() *cobra.Command {
 }
 
 func (a *app) printStatus(s wire.Status) {
-	ledger := fmt.Sprintf("%s (%s); ", count(len(s.Ledger.Voters), "voter"), plain(strings.Join(s.Ledger.Voters, ", ")))
-	switch {
-	case !s.Ledger.InTouch:
-		ledger += a.out.paint(red, "cannot be reached")
-	case s.Ledger.Survives == 0:
-		ledger += "survives the loss of none"
-	default:
-		ledger += fmt.Sprintf("survives the loss of %d", s.Ledger.Survives)
+	ledger, survives := plain(s.Ledger.URL), "the loss of no host"
+	if len(s.Ledger.Voters) > 0 {
+		ledger += fmt.Sprintf(", with %s (%s)", count(len(s.Ledger.Voters), "voter"), plain(strings.Join(s.Ledger.Voters, ", ")))
+	}
+	if !s.Ledger.InTouch {
+		ledger += "; " + a.out.paint(red, "cannot be reached")
+	}
+	if s.Ledger.Survives > 0 {
+		survives = "the loss of any " + count(s.Ledger.Survives, "host")
 	}
 	a.out.table([][]string{
 		{"fleet", s.Fleet},
 		{"this host", fmt.Sprintf("%s, a %s, at %s", plain(s.Host), s.Class, s.URL)},
 		{"ledger", ledger},
+		{"survives", survives + "; to improve that, " + plain(s.Ledger.Improve)},
 		{"tickets", tally(s.Tickets)},
 	})
 	a.out.line("")

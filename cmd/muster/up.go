@@ -28,6 +28,7 @@ Each flag can also be a MUSTER_ variable, or a key in the host's file.
 Ctrl-C or SIGTERM hands its running tickets to other hosts.`,
 		Example: `  muster up
   muster up --listen 192.0.2.10:7400
+  muster up --listen 192.0.2.10:7400 --ledger git+git@example.com:me/muster-ledger.git
   muster up --listen 192.0.2.11:7400 --join TOKEN --label gpu
   muster up --listen 192.0.2.12:7400 --join TOKEN --class monitor`,
 		Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,

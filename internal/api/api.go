@@ -32,16 +32,17 @@ const (
 
 // Server is one host's HTTP interface.
 type Server struct {
-	Settings *config.Settings
-	Node     *cluster.Node
-	Store    *store.Store
-	Tickets  *tickets.Service
-	Desk     *runner.Desk
-	Metrics  *Metrics
-	Tag      proctree.Tag
-	URL      string
-	Cert     *x509.Certificate // of the API, if it has TLS
-	Ready    func() bool
+	Settings  *config.Settings
+	Node      *cluster.Node
+	Authority *cluster.Authority
+	Store     *store.Store
+	Tickets   *tickets.Service
+	Desk      *runner.Desk
+	Metrics   *Metrics
+	Tag       proctree.Tag
+	URL       string
+	Cert      *x509.Certificate // of the API, if it has TLS
+	Ready     func() bool
 
 	peers *http.Client
 }

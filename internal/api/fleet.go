@@ -43,6 +43,7 @@ func (r router) fleetRoutes() {
 	route(r, board.Operate, operation(http.MethodDelete, "/hosts/{name}", "removeHost", "Remove a host for good"), r.remove)
 	route(r, board.Operate, operation(http.MethodPost, "/pause", "pauseFleet", "Stop every host from starting tickets"), r.pause(true))
 	route(r, board.Operate, operation(http.MethodPost, "/resume", "resumeFleet", "Let tickets start again"), r.pause(false))
+	route(r, board.Operate, operation(http.MethodPut, "/ledger", "moveLedger", "Move the fleet to another ledger"), r.moveLedger)
 	route(r, board.Operate, operation(http.MethodPost, "/invitations", "inviteHost", "Make a single-use join token"), r.invite)
 	route(r, board.Operate, operation(http.MethodPost, "/tokens", createToken, "Make an API token"), r.token)
 	route(r, board.Operate, operation(http.MethodDelete, "/tokens", "revokeTokens", "Revoke every API token"),
@@ -57,11 +58,10 @@ func (s *Server) status(g cluster.Grant) *reply[wire.Status] {
 	out := wire.Status{
 		Fleet: s.Node.Fleet(), Host: s.Node.Name, Class: string(s.Node.Class), URL: s.URL, Ready: s.Ready(), Paused: f.Paused,
 		Actor: string(g.Actor), ReadOnly: g.ReadOnly || s.Node.Class == ownership.Monitor,
-		Ledger: wire.Ledger{InTouch: f.Contact.InTouch, Synced: f.Contact.Last, Revision: int64(s.Store.Revision())},
+		Ledger: wire.Ledger{Place: f.Ledger, Kind: f.Ledger.Kind(), Survival: f.Survival(), InTouch: f.Contact.InTouch, Synced: f.Contact.Last, Revision: int64(s.Store.Revision())},
 		Hosts:  s.presentHosts(f.Fleet), Rosters: map[string][]string{}, Outage: f.Fleet.Outage,
 		Tickets: map[board.Status]int{}, Notices: f.Notices(),
 	}
-	out.Ledger.Voters, out.Ledger.Survives = f.Voters()
 	for name, roster := range rostersOf(f.Fleet) {
 		out.Rosters[name] = append([]string{}, roster.Names()...)
 	}
@@ -125,6 +125,15 @@ func (s *Server) remove(ctx context.Context, g cluster.Grant, in *hostPath) (*re
 		h.Phase = ownership.Removed
 	}
 	return ok(s.presentHost(&h, s.Node.View())), nil
+}
+
+func (s *Server) moveLedger(ctx context.Context, g cluster.Grant, in *struct{ Body wire.LedgerRequest }) (*reply[ledger.Place], error) {
+	url, err := config.LedgerURL(strings.TrimSpace(in.Body.URL))
+	if err != nil {
+		return nil, invalid("url", err.Error(), "muster ledger move --help")
+	}
+	to, err := s.Authority.Move(ctx, g.Actor, url)
+	return ok(to), err
 }
 
 func (s *Server) invite(ctx context.Context, g cluster.Grant, in *struct{ Body wire.InvitationRequest }) (*reply[wire.Invitation], error) {

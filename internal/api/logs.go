@@ -25,7 +25,7 @@ type logsInput struct {
 }
 
 func (s *Server) logs(ctx context.Context, g cluster.Grant, in *logsInput) (*huma.StreamResponse, error) {
-	s.Store.CatchUp(ctx)
+	s.Store.Freshen(ctx)
 	t, err := s.find(ctx, in.Key)
 	if err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if self := f.Fleet.Host(f.Self); self != nil {
 		slots, sidelined, held = self.Slots, self.Sidelined != "", self.Held()
 	}
-	voters, spare := f.Voters()
+	survival := f.Survival()
 	gauge("muster_slots", "Slots on this host.", float64(slots), nil)
 	gauge("muster_running_tickets", "Tickets whose fence this host holds.", float64(len(g.store.Running(f.Self))), nil)
 	gauge("muster_held", "1 while this host serves a restore hold.", flag(held), nil)
@@ -97,8 +97,8 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("muster_gossip_outage", "1 while this host hears none of the other workers.", flag(f.Fleet.Outage), nil)
 	gauge("muster_ledger_in_touch", "1 while this host can reach the ledger.", flag(f.Contact.InTouch), nil)
 	gauge("muster_ledger_revision", "The last commit in this host's replica.", float64(g.store.Revision()), nil)
-	gauge("muster_ledger_voters", "Voters in the ledger.", float64(len(voters)), nil)
-	gauge("muster_ledger_spare_voters", "How many more voters the ledger can lose.", float64(spare), nil)
+	gauge("muster_ledger_voters", "Voters in the ledger.", float64(len(survival.Voters)), nil)
+	gauge("muster_spare_hosts", "How many more hosts the fleet can lose.", float64(survival.Survives), nil)
 	for basis, dollars := range map[string]float64{"measured": f.Purse.Today.Measured, "estimated": f.Purse.Today.Estimated} {
 		gauge("muster_spend_today_dollars", "What the fleet's agents have spent today, by UTC.", dollars, prometheus.Labels{"basis": basis})
 	}

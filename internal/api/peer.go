@@ -23,7 +23,7 @@ const (
 )
 
 // PeerHandler serves a worker's peer port: enrolment to a host with an
-// invitation, and run output to any host of the fleet.
+// invitation, and run output, checkpoints and the ledger to hosts of the fleet.
 func (s *Server) PeerHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST "+cluster.JoinPath, s.Node.ServeJoin)
@@ -42,6 +42,7 @@ func (s *Server) PeerHandler() http.Handler {
 		_, _ = w.Write(data)
 	})
 	s.Desk.Checkpoints.Serve(mux)
+	s.Authority.Serve(mux)
 	return mux
 }
 

@@ -66,6 +66,9 @@ const (
 	AccountParked  EventName = "fleet.account_parked"
 	FleetPaused    EventName = "fleet.paused"
 	FleetResumed   EventName = "fleet.resumed"
+	LedgerSealed   EventName = "fleet.ledger_sealed"
+	LedgerUnsealed EventName = "fleet.ledger_unsealed"
+	LedgerMoved    EventName = "fleet.ledger_moved"
 	TokensRevoked  EventName = "fleet.tokens_revoked"
 )
 

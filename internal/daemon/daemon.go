@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,22 +43,31 @@ type Options struct {
 
 type daemon struct {
 	Options
-	store   *store.Store
-	node    *cluster.Node
-	council *cluster.Council
-	lease   *recovery.Lease
+	store     *store.Store
+	node      *cluster.Node
+	authority *cluster.Authority
+	lease     *recovery.Lease
 
 	trouble  context.Context // ends, with its cause, when a part of the daemon cannot go on
 	fail     context.CancelCauseFunc
+	leave    context.CancelCauseFunc // stops it cleanly
 	wasReady atomic.Bool
 }
 
 // Run runs a host until ctx ends, and then hands its work over. It changes the working directory.
 func Run(ctx context.Context, o Options) error {
-	d := &daemon{Options: o}
-	d.trouble, d.fail = context.WithCancelCause(context.WithoutCancel(ctx))
-	defer d.fail(nil)
-	return d.explain(d.open(ctx))
+	for {
+		d := &daemon{Options: o}
+		d.Settings = new(*o.Settings) // some of its defaults depend on the ledger
+		d.trouble, d.fail = context.WithCancelCause(context.WithoutCancel(ctx))
+		life, leave := context.WithCancelCause(ctx)
+		d.leave = leave
+		err := d.explain(d.open(life))
+		d.fail(nil)
+		if leave(nil); err != nil || ctx.Err() != nil || !errors.Is(context.Cause(life), cluster.ErrMoved) {
+			return err
+		}
+	}
 }
 
 // open takes everything that can be refused, and then serves.
@@ -84,6 +94,10 @@ func (d *daemon) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := identity.Locate(s.Ledger); err != nil {
+		return err
+	}
+	s.Grace = cmp.Or(s.Grace, identity.Ledger.Kind().Grace())
 	if d.store, err = store.Open(store.Options{Path: filepath.Join(s.DataDir, storeFile), Silence: s.Grace / 2, Log: d.Log}); err != nil {
 		return err
 	}
@@ -95,13 +109,11 @@ func (d *daemon) open(ctx context.Context) error {
 		return err
 	}
 	d.node = cluster.NewNode(ctx, identity, s, d.store, d.Log)
-	if d.council, err = cluster.OpenCouncil(ctx, d.node, d.die); d.council != nil {
-		defer d.council.Close()
-	}
-	if err != nil {
+	if d.authority, err = cluster.OpenAuthority(ctx, d.node, d.die); err != nil {
 		return err
 	}
-	d.store.Connect(d.council.Ledger)
+	defer d.authority.Close()
+	d.store.Connect(d.authority, identity.Ledger.Kind())
 	return d.serve(ctx, doors)
 }
 
@@ -115,7 +127,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	s := d.Settings
 	d.lease = &recovery.Lease{Settings: s, Node: d.node, Store: d.store, Log: d.Log}
 	server := &api.Server{
-		Settings: s, Node: d.node, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
+		Settings: s, Node: d.node, Authority: d.authority, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
 		Metrics: api.NewMetrics(d.node, d.store), Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: d.lease.Ready,
 	}
 	server.Desk = &runner.Desk{
@@ -126,8 +138,16 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 		},
 	}
 	defer d.start(d.node.Run)()
-	defer d.start(d.council.Run)()
+	defer d.start(d.authority.Run)()
 	defer d.start(d.store.Run)()
+	defer d.start(func(ctx context.Context) error {
+		err := d.authority.FollowFleet(ctx)
+		if errors.Is(err, cluster.ErrMoved) {
+			d.leave(err)
+			return nil
+		}
+		return err
+	})()
 	defer d.start(d.tendMemory)()
 	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
 	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
@@ -208,7 +228,7 @@ func (d *daemon) explain(err error) error {
 	case errors.Is(err, recovery.ErrTwin):
 		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
 	case errors.Is(err, store.ErrRewound):
-		return board.Errorf(board.HostFault, "%v", store.ErrRewound).Try("if an older ledger was put back on purpose, delete " + filepath.Join(dir, storeFile))
+		return board.Errorf(board.HostFault, "%v", store.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, delete " + filepath.Join(dir, storeFile))
 	case errors.As(err, new(*board.Error)), errors.As(err, new(*config.Error)):
 		return err
 	}

@@ -54,7 +54,7 @@ func (d *daemon) rest(ctx context.Context, until <-chan struct{}) {
 		defer runtime.SetDefaultGOMAXPROCS()
 	}
 	d.store.Pin(func(storeFile string) {
-		d.council.Pin(func(ledgerFile string) { proctree.ShedPages(storeFile, ledgerFile) })
+		d.authority.Pin(func(ledgerFile string) { proctree.ShedPages(storeFile, ledgerFile) })
 	})
 	select {
 	case <-ctx.Done():

@@ -2,8 +2,10 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"muster/cluster"
 	"muster/internal/api"
 	"muster/internal/api/wire"
 	"muster/internal/board"
@@ -15,13 +17,11 @@ import (
 	"muster/scheduler"
 )
 
-// ledgerWait is how long a start or a stop waits for the ledger at each step.
-const ledgerWait = 2 * time.Second
-
 // crew is the parts that work under a worker's lease.
 type crew struct {
 	scheduler *scheduler.Scheduler
 	runner    *runner.Runner
+	grace     time.Duration
 }
 
 func (c crew) Ping(ctx context.Context) error { return c.runner.Ping(ctx) }
@@ -38,12 +38,13 @@ func (c crew) End(ctx context.Context, why string) error {
 	if err := c.runner.KillAll(ctx, why); err != nil {
 		return err
 	}
-	_ = briefly(ctx, c.runner.Settled) // one that is late is kept, and may lose to a takeover
+	_ = c.briefly(ctx, c.runner.Settled) // one that is late is kept, and may lose to a takeover
 	return nil
 }
 
-func briefly(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+// briefly is how a start or a stop waits for the ledger at each step.
+func (c crew) briefly(ctx context.Context, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, min(max(2*time.Second, c.grace/3), 15*time.Second))
 	defer cancel()
 	return step(ctx)
 }
@@ -70,7 +71,7 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 			Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log,
 			Barred: func() bool { return ctx.Err() != nil || d.lease.Fault() != "" }, Claimed: metrics.Claimed,
 		}),
-		runner: runner.New(runs),
+		runner: runner.New(runs), grace: d.Settings.Grace,
 	}
 	d.lease.Work, d.lease.Agents = c, runner.Offer(d.Settings, d.Log)
 	watch := &recovery.Watch{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log, TookOver: metrics.TookOver}
@@ -86,30 +87,31 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	if err := d.wait(ctx); err != nil {
 		return err
 	}
-	d.handOver(c.runner, stopLease)
+	d.handOver(c, stopLease, errors.Is(context.Cause(ctx), cluster.ErrMoved))
 	return nil
 }
 
 // handOver gives this host's tickets back with no wait for anyone to notice.
 // Without the ledger it still stops the runs, and tells the ledger at the next start.
-func (d *daemon) handOver(r *runner.Runner, stopLease func()) {
+func (d *daemon) handOver(c crew, stopLease func(), moved bool) {
 	d.lease.MarkCleanStop()
-	d.council.Abdicate() // first, so that the claims that follow go to a leader that stays
+	d.store.Hurry()
+	d.authority.Abdicate() // first, so that the claims that follow go to a leader that stays
 	var err error
 	tell := func(step func(context.Context) error) {
-		if err == nil && d.store.Contact().InTouch {
-			err = briefly(d.trouble, step)
+		if err == nil && !moved && d.store.Contact().InTouch {
+			err = c.briefly(d.trouble, step)
 		}
 	}
 	tell(func(ctx context.Context) error { return d.lease.Announce(ctx, ownership.Stopping) })
-	if r.HandOver(d.trouble) != nil {
+	if c.runner.HandOver(d.trouble) != nil {
 		return
 	}
-	tell(r.Settled)
+	tell(c.runner.Settled)
 	stopLease()
 	tell(func(ctx context.Context) error { return d.lease.Announce(ctx, ownership.Stopped) })
 	if err != nil {
 		d.Log.Warn("the ledger could not be told of this stop; it will be at the next start")
 	}
-	d.council.Abdicate()
+	d.authority.Abdicate()
 }

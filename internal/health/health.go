@@ -26,6 +26,8 @@ type Notice struct {
 type Facts struct {
 	Self        string
 	Fleet       cluster.View
+	Ledger      ledger.Place
+	Seal        *ledger.Seal
 	Paused      bool
 	Blocked     int // tickets
 	Contact     store.Contact
@@ -39,19 +41,26 @@ type Facts struct {
 
 // Gather returns a host's facts as of now.
 func Gather(n *cluster.Node, s *store.Store) Facts {
-	return Facts{n.Name, n.View(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), s.Purse(time.Now()), time.Now()}
+	return Facts{n.Name, n.View(), n.Ledger, s.Seal(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), s.Purse(time.Now()), time.Now()}
 }
 
 // Notices lists what is wrong, worst first.
 func (f Facts) Notices() []Notice {
 	all := []Notice{}
 	add := func(code, message, hint string) { all = append(all, Notice{code, message, hint}) }
+	toReach, toWrite := "check this host's network and credentials for "+f.Ledger.URL, "check that this host may write to "+f.Ledger.URL+", and that it has room"
+	if f.Ledger.Kind() == ledger.Embedded {
+		toReach = "start the voters that are down; muster hosts lists them"
+		toWrite = "check the voters' disks, and restart them one by one, which gives back the space of compacted history"
+	}
 	if !f.Contact.InTouch {
-		add("ledger_away", "this host cannot reach the ledger, so nothing runs or changes here", "start the voters that are down; muster hosts lists them")
+		add("ledger_away", "this host cannot reach the ledger, so nothing runs or changes here", toReach)
 	}
 	if f.Contact.Refusal != nil {
-		add("ledger_unwritable", "this host can read the ledger, but not write to it: "+f.Contact.Refusal.Error(),
-			"check the voters' disks, and restart them one by one, which gives back the space of compacted history")
+		add("ledger_unwritable", "this host can read the ledger, but not write to it: "+f.Contact.Refusal.Error(), toWrite)
+	}
+	if f.Seal != nil {
+		add("ledger_sealed", fmt.Sprintf("nothing changes while %s moves the ledger to %s", f.Seal.By, f.Seal.To.URL), "muster status, in a moment")
 	}
 	if f.StoreFault != nil {
 		add("store_fault", f.StoreFault.Error(), "free some space; the host recovers by itself")
@@ -88,12 +97,8 @@ func (f Facts) Notices() []Notice {
 }
 
 func (f Facts) aboutHosts() (all []Notice) {
-	eligible := 0
 	for _, name := range f.Fleet.Raw.Names() {
 		h := f.Fleet.Host(name)
-		if h.CanVote {
-			eligible++
-		}
 		switch sight := f.Fleet.Sights[name]; {
 		case h.Phase == ownership.Expired:
 			all = append(all, Notice{"host_expired", name + " was lost", "muster up on it, or muster hosts remove " + name})
@@ -103,9 +108,11 @@ func (f Facts) aboutHosts() (all []Notice) {
 			all = append(all, Notice{"gossip_fault", name + " answers through the ledger, but gossip does not reach it", "open " + h.Addr + " for both UDP and TCP"})
 		}
 	}
-	if f.Fleet.Raw.Len() > 1 && eligible < cluster.Quorum {
-		all = append(all, Notice{"no_failover", "failover needs three voters; with fewer, losing the host that holds the ledger stops the fleet", "muster invite"})
-	} else if voters, _ := f.Voters(); eligible >= cluster.Quorum && len(voters) < cluster.Quorum {
+	switch eligible := f.mayVote(); {
+	case f.Ledger.Kind() != ledger.Embedded:
+	case f.Fleet.Raw.Len() > 1 && eligible < cluster.Quorum:
+		all = append(all, Notice{"no_failover", "failover needs three voters or a git ledger; as it is, losing the host that holds the ledger stops the fleet", "muster ledger move git+URL, or muster invite"})
+	case eligible >= cluster.Quorum && len(f.Survival().Voters) < cluster.Quorum:
 		all = append(all, Notice{"voters_pending", "there is no failover until three workers are up and have copied the ledger", "muster status, in a moment"})
 	}
 	return all
@@ -114,21 +121,4 @@ func (f Facts) aboutHosts() (all []Notice) {
 // Standoffs lists the runs whose fences have gone unchecked for long enough to need a person.
 func (f Facts) Standoffs() []store.Run {
 	return slices.DeleteFunc(slices.Clone(f.Runs), func(r store.Run) bool { return !r.Standoff.Raised(f.Now) })
-}
-
-// Voters returns the ledger's voters, and how many more of them it can lose.
-func (f Facts) Voters() (names []string, spare int) {
-	names, up := []string{}, 0
-	for _, h := range f.Fleet.Hosts {
-		if h.Seat != ownership.Voter {
-			continue
-		}
-		if names = append(names, h.Name); h.Booted() && !h.Challenged() {
-			up++
-		}
-	}
-	if !f.Contact.InTouch {
-		return names, 0
-	}
-	return names, max(0, up-len(names)/2-1)
 }

@@ -13,6 +13,7 @@ import (
 // as it was. It is the ledger's door: a backend accepts nothing else, and the
 // only way to put a ticket in one goes through the board's rules.
 type Change struct {
+	kind   Kind
 	op     string
 	read   func(key string) (Entry, error)
 	reads  map[string]Entry
@@ -20,25 +21,31 @@ type Change struct {
 	// The tickets among them, decoded. One that is deleted is nil.
 	seen, written map[board.Key]*board.Ticket
 	events        []board.Event
-	size          int     // bytes written
+	size          int // bytes written
+	hurried       bool
 	whole         *Change // of which this is a part
 }
 
-// A change takes more until it has this many bytes, or this many reads and
-// writes. Every backend must accept twice as many, and the largest ticket besides.
-const (
-	fullBytes   = 1 << 20
-	fullRecords = 2000
-)
+// room is how much a change takes before it is full: bytes, and reads and writes. A backend must accept
+// the largest ticket besides, and a family of a thousand.
+func (k Kind) room() (bytes, records int) {
+	if k == Etcd { // by default it takes 128 operations and 1.5 MiB
+		return 256 << 10, 100
+	}
+	return 1 << 20, 2000
+}
 
 // NewChange starts a change that reads records through read, which returns
 // an Entry with no Value and no Version for one that does not exist.
-func NewChange(read func(key string) (Entry, error)) *Change {
+func NewChange(kind Kind, read func(key string) (Entry, error)) *Change {
 	return &Change{
-		op: LogKind + "/" + rand.Text(), read: read, reads: map[string]Entry{}, writes: map[string][]byte{},
+		kind: kind, op: NewOp(), read: read, reads: map[string]Entry{}, writes: map[string][]byte{},
 		seen: map[board.Key]*board.Ticket{}, written: map[board.Key]*board.Ticket{},
 	}
 }
+
+// NewOp returns an operation id, which is also the key of its [Log].
+func NewOp() string { return LogKind + "/" + rand.Text() }
 
 // Get returns a record as the change would leave it, or nil if there is none.
 // The change now depends on that answer.
@@ -82,7 +89,7 @@ func (c *Change) write(key string, value []byte) {
 // Part adds what build writes, unless build fails. What it read binds the
 // change either way, so a commit also confirms the refusals within it.
 func (c *Change) Part(build func(*Change) error) error {
-	part := &Change{read: c.read, reads: c.reads, seen: c.seen, writes: map[string][]byte{}, written: map[board.Key]*board.Ticket{}, whole: c}
+	part := &Change{kind: c.kind, read: c.read, reads: c.reads, seen: c.seen, writes: map[string][]byte{}, written: map[board.Key]*board.Ticket{}, whole: c}
 	if err := build(part); err != nil {
 		return err
 	}
@@ -93,7 +100,38 @@ func (c *Change) Part(build func(*Change) error) error {
 }
 
 // Full reports whether the change has as much as one commit should carry.
-func (c *Change) Full() bool { return c.size >= fullBytes || len(c.reads)+len(c.writes) >= fullRecords }
+func (c *Change) Full() bool {
+	bytes, records := c.kind.room()
+	return c.size >= bytes || len(c.reads)+len(c.writes) >= records
+}
+
+// Sealed reports whether a [Seal] forbids the change, which now depends on that answer.
+func (c *Change) Sealed() bool {
+	if _, own := c.writes[string(SealKey)]; own {
+		return false
+	}
+	seal, err := Get(c, SealKey)
+	return seal != nil || err != nil
+}
+
+// Hurry makes the change urgent, whatever it holds.
+func (c *Change) Hurry() { c.hurried = true }
+
+// Urgent reports whether the change goes ahead of a ledger's pacing. It does if failover waits on it: it
+// changes a host, as a challenge and its answer do, or it frees or resumes a ticket whose run was lost.
+func (c *Change) Urgent() bool {
+	for key := range c.writes {
+		if kind, _ := Split(key); kind == HostKind || kind == SealKind {
+			return true
+		}
+	}
+	for key, is := range c.written {
+		if was := c.seen[key]; was != nil && is != nil && was.Fence != is.Fence && (was.LastRun().Outcome == board.Lost || is.LastRun().Outcome == board.Lost) {
+			return true
+		}
+	}
+	return c.hurried
+}
 
 // Tell adds events to the change.
 func (c *Change) Tell(events ...board.Event) { c.events = append(c.events, events...) }

@@ -12,7 +12,7 @@ import (
 // over returns a change to a ledger that holds one ticket, T-1, in todo.
 func over() (*Change, *board.Ticket) {
 	t := &board.Ticket{Key: 1, Kind: board.Task, Status: board.Todo, Round: 1, Spec: board.Spec{Run: "make", Mode: board.Off}}
-	return NewChange(func(key string) (Entry, error) {
+	return NewChange(Embedded, func(key string) (Entry, error) {
 		if key == string(TicketKey(1)) {
 			return Entry{Key: key, Value: Encode(t), Version: 7}, nil
 		}

@@ -6,6 +6,10 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 )
 
 // Revision numbers the ledger's commits.
@@ -32,9 +36,21 @@ var (
 	ErrStale = errors.New("a record changed since it was read")
 	// ErrFull refuses a change because the ledger has reached its size limit.
 	ErrFull = errors.New("the ledger has reached its size limit")
+	// ErrUntaken is wrapped in a failure after which the change is known not to be applied.
+	ErrUntaken = errors.New("the ledger did not take the change")
 	// ErrDenied refuses a host that has been removed from the fleet.
 	ErrDenied = errors.New("this host has been removed from the fleet")
 )
+
+// Early refuses a change for now, because the ledger takes only so many a minute. It was not applied.
+type Early struct {
+	Wait time.Duration
+	Told bool // the ledger's service has asked for the wait
+}
+
+func (e *Early) Error() string {
+	return fmt.Sprintf("the ledger takes no change for %v", e.Wait.Round(time.Second))
+}
 
 // Ledger is a backend. Each operation rides out faults until its context ends.
 type Ledger interface {
@@ -46,4 +62,30 @@ type Ledger interface {
 	Follow(ctx context.Context, after Revision, apply func(Batch) error) error
 	// Sync returns the newest revision, as the authority confirms it.
 	Sync(ctx context.Context) (Revision, error)
+}
+
+// Read returns every record as of a revision that the ledger has reached, or of a later one.
+func Read(ctx context.Context, l Ledger, at Revision) (Batch, error) {
+	enough, whole, records := errors.New("enough"), Batch{Whole: true}, map[string]Entry{}
+	err := l.Follow(ctx, 0, func(b Batch) error {
+		if b.Whole {
+			clear(records)
+		}
+		for _, e := range b.Entries {
+			if records[e.Key] = e; e.Value == nil {
+				delete(records, e.Key)
+			}
+		}
+		if whole.Revision = b.Revision; b.Revision >= at {
+			return enough
+		}
+		return nil
+	})
+	if !errors.Is(err, enough) {
+		return Batch{}, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(records)) {
+		whole.Entries = append(whole.Entries, records[key])
+	}
+	return whole, nil
 }

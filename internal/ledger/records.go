@@ -23,6 +23,7 @@ type Fleet struct {
 	Paused      bool            `json:"paused,omitempty"`
 	Caps        board.Caps      `json:"caps,omitzero"`          // those that are not the defaults
 	TokenSerial int             `json:"token_serial,omitempty"` // API tokens with another serial are revoked
+	Moves       Edition         `json:"moves,omitempty"`
 }
 
 // Sequence hands out ticket keys.
@@ -101,7 +102,7 @@ type Log struct {
 
 // Plain is a record that may be written without the board's guard.
 type Plain interface {
-	Fleet | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | ownership.Host
+	Fleet | Seal | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | ownership.Host
 }
 
 // Record is anything that the ledger stores.
@@ -115,6 +116,7 @@ type Key[T Record] string
 // The kinds of key: the part before the slash.
 const (
 	FleetKind      = "fleet"
+	SealKind       = "seal"
 	HostKind       = "host"
 	TicketKind     = "ticket"
 	FilingKind     = "filing"
@@ -131,6 +133,7 @@ const (
 // The keys of the records that exist once.
 const (
 	FleetKey    Key[Fleet]    = FleetKind
+	SealKey     Key[Seal]     = SealKind
 	SequenceKey Key[Sequence] = "sequence"
 )
 

@@ -43,7 +43,7 @@ func Offer(s *config.Settings, log *slog.Logger) (labels []string) {
 // policy hides Muster's keys and the user's credentials.
 func (o Options) policy() sandbox.Policy {
 	s := o.Settings
-	return sandbox.Policy{Off: s.Unconfined, Hidden: slices.Concat([]string{s.DataDir, s.TLSKey, s.File}, s.Hide, sandbox.Credentials, o.Vault.Files())}
+	return sandbox.Policy{Off: s.Unconfined, Hidden: slices.Concat([]string{s.DataDir, s.TLSKey, s.LedgerKey, s.File}, s.Hide, sandbox.Credentials, o.Vault.Files())}
 }
 
 // drive turns a launch into that of the driver, which has the daemon's environment, and passes the run's on.

@@ -36,7 +36,7 @@ func (m *Memory) Replica(t *testing.T) *store.Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Connect(m)
+	s.Connect(m, ledger.Embedded)
 	var following sync.WaitGroup
 	following.Go(func() { _ = s.Run(t.Context()) })
 	t.Cleanup(func() {

@@ -27,7 +27,7 @@ type fleet struct {
 }
 
 func withFleet(ctx context.Context, binary, dir string, run func(context.Context, *fleet) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
 	f := &fleet{binary: binary, dir: dir}
 	defer func() {
@@ -48,18 +48,18 @@ func withFleet(ctx context.Context, binary, dir string, run func(context.Context
 	defer f.pipe.Close()
 	defer context.AfterFunc(ctx, func() { _ = f.pipe.Close() })()
 	f.lines = bufio.NewReader(f.pipe)
-	if err := f.start(ctx); err != nil {
+	if err := f.start(ctx, []string{"a", "b", "c"}); err != nil {
 		return err
 	}
 	return run(ctx, f)
 }
 
-func (f *fleet) start(ctx context.Context) error {
+func (f *fleet) start(ctx context.Context, names []string, flags ...string) error {
 	var sponsor *child.Daemon
-	for _, name := range []string{"a", "b", "c"} {
+	for _, name := range names {
 		h := child.New(f.binary, name, filepath.Join(f.dir, name))
 		f.hosts = append(f.hosts, h)
-		if err := h.Enrol(ctx, sponsor, "--slots", "8"); err != nil {
+		if err := h.Enrol(ctx, sponsor, append(flags, "--slots", "8")...); err != nil {
 			return err
 		}
 		sponsor = h
@@ -80,7 +80,7 @@ func (f *fleet) start(ctx context.Context) error {
 	return f.settle(ctx)
 }
 
-// settle waits until every host sees three voters, all live.
+// settle waits until every host sees all the others live, and a fleet that can lose one.
 func (f *fleet) settle(ctx context.Context) error {
 	for _, h := range f.hosts {
 		err := h.Await(ctx, func(s wire.Status) bool {

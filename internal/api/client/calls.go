@@ -13,6 +13,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/board/project"
+	"muster/internal/ledger"
 )
 
 func ticketPath(key string) string { return "/tickets/" + Segment(key) }
@@ -130,6 +131,11 @@ func (c *Client) Spend(ctx context.Context, caps board.Caps) (wire.Spend, error)
 // Unpark lets an account be used before its limit is due to reset.
 func (c *Client) Unpark(ctx context.Context, account string) (wire.Spend, error) {
 	return call[wire.Spend](ctx, c, http.MethodDelete, "/parked/"+Segment(account), nil)
+}
+
+// MoveLedger moves the fleet to another ledger. Each daemon then starts again.
+func (c *Client) MoveLedger(ctx context.Context, url string) (ledger.Place, error) {
+	return call[ledger.Place](ctx, c, http.MethodPut, "/ledger", encode(wire.LedgerRequest{URL: url}))
 }
 
 // Raw makes any request whose answer is one JSON value.

@@ -6,6 +6,7 @@ import (
 
 	"muster/internal/board"
 	"muster/internal/health"
+	"muster/internal/ledger"
 )
 
 const (
@@ -43,11 +44,17 @@ type Status struct {
 
 // Ledger is the state of the shared authority.
 type Ledger struct {
+	Kind ledger.Kind `json:"kind" enum:"embedded,git,etcd"`
+	ledger.Place
+	health.Survival
 	InTouch  bool      `json:"in_touch"`
 	Synced   time.Time `json:"synced,omitzero" doc:"When it last confirmed this host's replica."`
 	Revision int64     `json:"revision"`
-	Voters   []string  `json:"voters"`
-	Survives int       `json:"survives" doc:"How many more voters it can lose."`
+}
+
+// LedgerRequest asks for a move.
+type LedgerRequest struct {
+	URL string `json:"url" maxLength:"2000" doc:"embedded, git+URL or etcd://HOST:PORT/PREFIX."`
 }
 
 // Host is a member of the fleet.

@@ -1,5 +1,5 @@
-// Package etcd keeps the ledger in etcd: the client that every host uses, and
-// the server that voters embed.
+// Package etcd keeps the ledger in etcd: the client that every host uses, of the
+// voters or of an outside cluster, and the server that voters embed.
 package etcd
 
 import (
@@ -13,13 +13,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"muster/internal/board"
 	"muster/internal/ledger"
 )
 
 const (
-	prefix    = "muster/"
-	prefixEnd = "muster0" // the first key past the prefix
-
 	// A request sent as the leader dies is never answered, so each try is
 	// short. Later ones are longer, in case the ledger is only slow.
 	firstTry = 750 * time.Millisecond
@@ -27,61 +25,28 @@ const (
 	pause    = 25 * time.Millisecond
 )
 
-var _ ledger.Ledger = (*Client)(nil)
+var _ ledger.Site = (*Client)(nil)
 
-// Commit implements [ledger.Ledger]. A commit whose answer is lost is sent
-// again, on condition that its operation id is absent, until there is an answer.
-func (c *Client) Commit(ctx context.Context, change *ledger.Change) (ledger.Revision, error) {
-	request := transaction(change)
-	var answer *pb.TxnResponse
-	err := c.retry(ctx, func(ctx context.Context, l *link) (err error) {
+func (c *Client) txn(ctx context.Context, request *pb.TxnRequest) (answer *pb.TxnResponse, err error) {
+	err = c.retry(ctx, func(ctx context.Context, l *link) (err error) {
 		answer, err = l.kv.Txn(ctx, request)
 		return err
 	})
-	if err != nil {
-		return 0, err
-	}
-	if answer.Succeeded {
-		return ledger.Revision(answer.Header.Revision), nil
-	}
-	if earlier := answer.Responses[0].GetResponseRange().GetKvs(); len(earlier) > 0 {
-		return ledger.Revision(earlier[0].ModRevision), nil
-	}
-	return ledger.Revision(answer.Header.Revision), ledger.ErrStale
-}
-
-func transaction(change *ledger.Change) *pb.TxnRequest {
-	unmoved := func(key string, version ledger.Revision) *pb.Compare {
-		return &pb.Compare{
-			Key: []byte(prefix + key), Target: pb.Compare_MOD, Result: pb.Compare_EQUAL,
-			TargetUnion: &pb.Compare_ModRevision{ModRevision: int64(version)},
-		}
-	}
-	findOp := &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: []byte(prefix + change.Op()), KeysOnly: true}}
-	txn := &pb.TxnRequest{Compare: []*pb.Compare{unmoved(change.Op(), 0)}, Failure: []*pb.RequestOp{{Request: findOp}}}
-	for read := range change.Reads() {
-		txn.Compare = append(txn.Compare, unmoved(read.Key, read.Version))
-	}
-	for _, write := range change.Writes() {
-		op, key := &pb.RequestOp{}, []byte(prefix+write.Key)
-		if write.Value == nil {
-			op.Request = &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: key}}
-		} else {
-			op.Request = &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: key, Value: write.Value}}
-		}
-		txn.Success = append(txn.Success, op)
-	}
-	return txn
+	return answer, err
 }
 
 // Sync implements [ledger.Ledger] with a linearizable read.
 func (c *Client) Sync(ctx context.Context) (ledger.Revision, error) {
-	var answer *pb.RangeResponse
-	err := c.retry(ctx, func(ctx context.Context, l *link) (err error) {
-		answer, err = l.kv.Range(ctx, &pb.RangeRequest{Key: []byte(prefix), CountOnly: true})
+	m, err := c.layout(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var head *pb.RangeResponse
+	err = c.retry(ctx, func(ctx context.Context, l *link) (err error) {
+		head, err = l.kv.Range(ctx, &pb.RangeRequest{Key: m.key(headKey), KeysOnly: true})
 		return err
 	})
-	return ledger.Revision(answer.GetHeader().GetRevision()), err
+	return m.revision(written(head)), err
 }
 
 // retry makes a call until it is answered or ctx ends, moving to another
@@ -94,7 +59,7 @@ func (c *Client) retry(ctx context.Context, call func(context.Context, *link) er
 			if err = l.try(ctx, limit, call); err == nil {
 				return nil
 			}
-			if refusal := final(err); refusal != nil {
+			if refusal := c.final(err); refusal != nil {
 				return refusal
 			}
 			if time.Since(began) >= limit {
@@ -111,13 +76,13 @@ func (c *Client) retry(ctx context.Context, call func(context.Context, *link) er
 }
 
 // final returns the error to give up with, or nil if another try may succeed.
-func final(err error) error {
+func (c *Client) final(err error) error {
 	switch {
 	case errors.Is(err, rpctypes.ErrGRPCNoSpace):
 		return ledger.ErrFull
-	case status.Code(err) == codes.PermissionDenied:
+	case status.Code(err) == codes.PermissionDenied && !c.outside:
 		return ledger.ErrDenied
-	case status.Code(err) == codes.InvalidArgument:
+	case status.Code(err) == codes.InvalidArgument, status.Code(err) == codes.PermissionDenied, errors.As(err, new(*board.Error)):
 		return err
 	}
 	return nil

@@ -21,7 +21,7 @@ func start(t *testing.T) *Client {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := NewClient(nil, nil)
+	c := NewClient(Tenant{}, nil, nil)
 	c.Use(s)
 	t.Cleanup(func() {
 		c.Close()
@@ -32,7 +32,7 @@ func start(t *testing.T) *Client {
 
 // first returns a change that creates the sequence, on condition that there is none.
 func first() *ledger.Change {
-	c := ledger.NewChange(func(key string) (ledger.Entry, error) { return ledger.Entry{Key: key}, nil })
+	c := ledger.NewChange(ledger.Embedded, func(key string) (ledger.Entry, error) { return ledger.Entry{Key: key}, nil })
 	_, _ = ledger.Get(c, ledger.SequenceKey)
 	ledger.Put(c, ledger.SequenceKey, &ledger.Sequence{Last: 1})
 	return c
@@ -55,7 +55,7 @@ func (f *forgetful) Txn(ctx context.Context, r *pb.TxnRequest, _ ...grpc.CallOpt
 
 func TestCommitWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
 	c := start(t)
-	before, _ := c.Sync(t.Context())
+	before, _ := c.Commit(t.Context(), ledger.NewChange(ledger.Embedded, nil))
 	kv := &forgetful{KVClient: c.current.kv}
 	c.current.kv = kv
 	revision, err := c.Commit(t.Context(), first())

@@ -1,9 +1,10 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"strings"
+	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -17,26 +18,34 @@ var errCompacted = errors.New("the revision has been compacted")
 
 // follower is the state of one call to Follow.
 type follower struct {
-	after  ledger.Revision
-	reload bool
-	apply  func(ledger.Batch) error
-	err    error // apply's, which ends the call
+	layout
+	next  int64 // etcd's revision to watch from, or 0 to load every record first
+	gone  error // the answer to a ledger that is deleted
+	apply func(ledger.Batch) error
+	err   error // apply's, which ends the call
 }
 
 // Follow implements [ledger.Ledger]. A link that has gone quiet is not noticed
 // here: the next Sync fails on it, and gives it up.
 func (c *Client) Follow(ctx context.Context, after ledger.Revision, apply func(ledger.Batch) error) error {
-	f := &follower{after: after, reload: after == 0, apply: apply}
+	m, err := c.layout(ctx)
+	if err != nil {
+		return err
+	}
+	f := &follower{layout: m, apply: apply, gone: c.gone()}
+	if after > m.Edition.Base() {
+		f.next = m.etcd(after) + 1
+	}
 	for {
 		if l, err := c.connect(); err == nil {
 			err = f.follow(ctx, l)
 			switch {
 			case f.err != nil:
 				return f.err
-			case final(err) != nil:
-				return final(err)
+			case c.final(err) != nil:
+				return c.final(err)
 			case errors.Is(err, errCompacted):
-				f.reload = true
+				f.next = 0
 			default:
 				c.distrust(l)
 			}
@@ -51,21 +60,17 @@ func (f *follower) follow(ctx context.Context, l *link) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(l.alive, cancel)()
-	if f.reload {
-		whole, err := load(ctx, l.kv)
-		if err != nil {
+	if f.next == 0 {
+		if err := f.load(ctx, l.kv); err != nil {
 			return err
 		}
-		if err := f.deliver(whole); err != nil {
-			return err
-		}
-		f.reload = false
 	}
 	stream, err := l.watch.Watch(ctx)
 	if err != nil {
 		return err
 	}
-	create := &pb.WatchCreateRequest{Key: []byte(prefix), RangeEnd: []byte(prefixEnd), StartRevision: int64(f.after) + 1}
+	create := &pb.WatchCreateRequest{StartRevision: f.next}
+	create.Key, create.RangeEnd = f.span()
 	if err := stream.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}); err != nil {
 		return err
 	}
@@ -87,49 +92,50 @@ func (f *follower) receive(stream pb.Watch_WatchClient) error {
 	case len(answer.Events) == 0:
 		return nil
 	}
-	batch := ledger.Batch{Entries: make([]ledger.Entry, len(answer.Events))}
-	for i, event := range answer.Events {
-		batch.Entries[i] = entry(event.Kv)
-		if event.Type == mvccpb.Event_DELETE {
-			batch.Entries[i].Value = nil
+	batch, last := ledger.Batch{Entries: make([]ledger.Entry, 0, len(answer.Events))}, int64(0)
+	for _, event := range answer.Events {
+		e := f.entry(event.Kv)
+		if last = event.Kv.ModRevision; event.Type == mvccpb.Event_DELETE {
+			e.Value = nil
 		}
-		batch.Revision = batch.Entries[i].Version
+		if e.Key != headKey {
+			batch.Entries = append(batch.Entries, e)
+		} else if e.Value == nil {
+			return f.gone // and the replica stays whole
+		}
 	}
-	return f.deliver(batch)
+	batch.Revision = f.revision(last)
+	return f.deliver(batch, last)
 }
 
-func (f *follower) deliver(b ledger.Batch) error {
-	f.after, f.err = b.Revision, f.apply(b)
+func (f *follower) deliver(b ledger.Batch, at int64) error {
+	f.next, f.err = at+1, f.apply(b)
 	return f.err
 }
 
-// load reads every record as of one revision.
-func load(ctx context.Context, kv pb.KVClient) (ledger.Batch, error) {
-	whole := ledger.Batch{Whole: true}
-	for from := prefix; ; {
-		page, err := kv.Range(ctx, &pb.RangeRequest{
-			Key: []byte(from), RangeEnd: []byte(prefixEnd), Limit: pageSize, Revision: int64(whole.Revision),
-		})
+// load delivers every record as of one revision.
+func (f *follower) load(ctx context.Context, kv pb.KVClient) error {
+	whole, request := ledger.Batch{Whole: true}, &pb.RangeRequest{Limit: pageSize}
+	request.Key, request.RangeEnd = f.span()
+	headed := f.start == 0
+	for {
+		page, err := kv.Range(ctx, request)
 		if err != nil {
-			return ledger.Batch{}, err
+			return err
 		}
-		if whole.Revision == 0 {
-			whole.Revision = ledger.Revision(page.Header.Revision)
-		}
+		request.Revision = cmp.Or(request.Revision, page.Header.Revision)
 		for _, record := range page.Kvs {
-			whole.Entries = append(whole.Entries, entry(record))
+			if e := f.entry(record); e.Key == headKey {
+				whole.Revision, headed = e.Version, true
+			} else {
+				whole.Entries = append(whole.Entries, e)
+			}
 		}
-		if !page.More {
-			return whole, nil
+		if !page.More && headed {
+			return f.deliver(whole, request.Revision)
+		} else if !page.More {
+			return f.gone
 		}
-		from = string(page.Kvs[len(page.Kvs)-1].Key) + "\x00"
+		request.Key = append(slices.Clone(page.Kvs[len(page.Kvs)-1].Key), 0)
 	}
-}
-
-func entry(kv *mvccpb.KeyValue) ledger.Entry {
-	e := ledger.Entry{Key: strings.TrimPrefix(string(kv.Key), prefix), Value: kv.Value, Version: ledger.Revision(kv.ModRevision)}
-	if e.Value == nil {
-		e.Value = []byte{} // empty, not deleted
-	}
-	return e
 }

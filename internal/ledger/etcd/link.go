@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"muster/internal/ledger"
 	"muster/ownership"
 )
 
@@ -24,8 +26,12 @@ type Dialer func(ctx context.Context, host ownership.HostID) (net.Conn, error)
 // Client reaches the ledger through this host's own server if it is a voter,
 // and otherwise through one other voter at a time.
 type Client struct {
-	voters func() []ownership.HostID // likeliest to answer first
-	dial   Dialer
+	voters  func() []ownership.HostID // likeliest to answer first
+	dial    Dialer
+	tenant  Tenant
+	outside bool
+	maxOps  int
+	known   atomic.Pointer[layout]
 
 	mu      sync.Mutex
 	local   *Server
@@ -33,9 +39,16 @@ type Client struct {
 	failed  []ownership.HostID // tried in vain since every voter last was
 }
 
+// Tenant says whose ledger a client is for.
+type Tenant struct {
+	Prefix  string // of every key, ending in a slash
+	Fleet   string
+	Edition ledger.Edition
+}
+
 // NewClient returns a client of the voters, which are listed best first.
-func NewClient(voters func() []ownership.HostID, dial Dialer) *Client {
-	return &Client{voters: voters, dial: dial}
+func NewClient(t Tenant, voters func() []ownership.HostID, dial Dialer) *Client {
+	return &Client{tenant: t, maxOps: maxOps, voters: voters, dial: dial}
 }
 
 // link is a connection to one server. Its context ends when it is given up.

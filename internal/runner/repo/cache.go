@@ -5,39 +5,36 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"muster/internal/ledger/gitcmd"
 )
 
 // Cache is this host's bare clone of a repository. Its objects are never pruned, since trees borrow them.
-type Cache struct{ git }
+type Cache struct{ git gitcmd.Git }
 
 // Open returns the cache of a remote under a directory, making an empty one if need be.
 func Open(ctx context.Context, root, remote string) (*Cache, error) {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
-	})
 	dir := filepath.Join(root, fmt.Sprintf("%.8x.git", sha256.Sum256([]byte(remote))))
-	c := &Cache{git{dir, append(env, "GIT_DIR="+dir), (*exec.Cmd).Start}}
+	c := &Cache{gitcmd.Bare(dir)}
 	if _, err := os.Stat(filepath.Join(dir, "objects", "pack")); err == nil {
 		return c, nil
 	} else if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	return c, c.alone(func() error { return c.steps(ctx, []string{"init", "--quiet", "--bare", "--template="}) })
+	return c, c.alone(func() error { return c.git.Steps(ctx, []string{"init", "--quiet", "--bare", "--template="}) })
 }
 
 // Objects is the directory that trees borrow from.
-func (c *Cache) Objects() string { return filepath.Join(c.dir, "objects") }
+func (c *Cache) Objects() string { return filepath.Join(c.git.Dir, "objects") }
 
 // alone keeps this host's runs from moving the cache's refs at once.
 func (c *Cache) alone(use func() error) error {
-	lock, err := os.Open(c.dir)
+	lock, err := os.Open(c.git.Dir)
 	if err != nil {
 		return err
 	}
@@ -59,9 +56,9 @@ func (c *Cache) Fetch(ctx context.Context, remote string, refs ...string) (at []
 	}
 	var listed string
 	err = c.alone(func() (err error) {
-		c.unlock(mirror)
-		if _, err = c.run(ctx, fetch...); err == nil {
-			listed, err = c.run(ctx, list...)
+		c.git.Unlock(mirror)
+		if _, err = c.git.Run(ctx, fetch...); err == nil {
+			listed, err = c.git.Run(ctx, list...)
 		}
 		return err
 	})
@@ -73,25 +70,14 @@ func (c *Cache) Fetch(ctx context.Context, remote string, refs ...string) (at []
 	return at, err
 }
 
-// unlock clears the locks of a git that was killed. The caller is alone, so no other holds them.
-func (c *Cache) unlock(refs string) {
-	_ = os.Remove(filepath.Join(c.dir, "packed-refs.lock"))
-	_ = filepath.WalkDir(filepath.Join(c.dir, refs), func(path string, _ os.DirEntry, _ error) error {
-		if strings.HasSuffix(path, ".lock") {
-			_ = os.Remove(path)
-		}
-		return nil
-	})
-}
-
 // Find returns the commit that a name abbreviates, fetching every branch of a remote if it must.
 func (c *Cache) Find(ctx context.Context, remote, name string) (Commit, error) {
 	find := []string{"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"}
-	found, err := c.commit(ctx, find...)
+	found, err := commit(ctx, c.git, find...)
 	if err != nil {
 		if _, err := c.Fetch(ctx, remote, "refs/heads/"); err != nil {
 			return "", err
-		} else if found, err = c.commit(ctx, find...); !saysNo(err) {
+		} else if found, err = commit(ctx, c.git, find...); !gitcmd.SaysNo(err) {
 			return found, err
 		}
 	}
@@ -100,8 +86,8 @@ func (c *Cache) Find(ctx context.Context, remote, name string) (Commit, error) {
 
 // Contains reports whether one commit has another in its history.
 func (c *Cache) Contains(ctx context.Context, whole, part Commit) (bool, error) {
-	_, err := c.run(ctx, "merge-base", "--is-ancestor", string(part), string(whole))
-	if saysNo(err) {
+	_, err := c.git.Run(ctx, "merge-base", "--is-ancestor", string(part), string(whole))
+	if gitcmd.SaysNo(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -109,13 +95,13 @@ func (c *Cache) Contains(ctx context.Context, whole, part Commit) (bool, error) 
 
 // Changed lists the files that a branch changes.
 func (c *Cache) Changed(ctx context.Context, base, tip Commit) ([]string, error) {
-	out, err := c.run(ctx, "diff", "--name-only", "--no-renames", "-z", string(base)+"..."+string(tip))
+	out, err := c.git.Run(ctx, "diff", "--name-only", "--no-renames", "-z", string(base)+"..."+string(tip))
 	return names(out), err
 }
 
 // Diff returns what a branch changes.
 func (c *Cache) Diff(ctx context.Context, base, tip Commit) (string, error) {
-	return c.run(ctx, "diff", "--no-ext-diff", "--no-textconv", "--stat", "--patch", string(base)+"..."+string(tip))
+	return c.git.Run(ctx, "diff", "--no-ext-diff", "--no-textconv", "--stat", "--patch", string(base)+"..."+string(tip))
 }
 
 // Files returns the text of those of some files that a commit has, up to a limit on each.
@@ -124,7 +110,7 @@ func (c *Cache) Files(ctx context.Context, at Commit, limit int, paths ...string
 	for _, path := range paths {
 		fmt.Fprintf(&asked, "%s:%s\n", at, path)
 	}
-	_ = c.pipe(ctx, strings.NewReader(asked.String()), &found, "cat-file", "--batch=%(objectsize)")
+	_ = c.git.Pipe(ctx, strings.NewReader(asked.String()), &found, "cat-file", "--batch=%(objectsize)")
 	var texts []string
 	for rest := found.String(); rest != ""; {
 		var header string
@@ -141,19 +127,19 @@ func (c *Cache) Merge(ctx context.Context, base, tip Commit, message string) (me
 	if ahead, err := c.Contains(ctx, tip, base); ahead || err != nil {
 		return tip, nil, err
 	}
-	out, err := c.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", string(base), string(tip))
-	if listed := names(out); saysNo(err) && len(listed) > 1 {
+	out, err := c.git.Run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", string(base), string(tip))
+	if listed := names(out); gitcmd.SaysNo(err) && len(listed) > 1 {
 		return "", listed[1:], nil
 	} else if err != nil {
 		return "", nil, err
 	}
-	merged, err = c.commit(ctx, "commit-tree", "-p", string(base), "-p", string(tip), "-m", message, names(out)[0])
+	merged, err = commit(ctx, c.git, "commit-tree", "-p", string(base), "-p", string(tip), "-m", message, names(out)[0])
 	return merged, nil, err
 }
 
 // Tidy packs the cache if it has grown loose.
 func (c *Cache) Tidy(ctx context.Context) error {
 	return c.alone(func() error {
-		return c.steps(ctx, []string{"-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", "--no-prune"})
+		return c.git.Steps(ctx, []string{"-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", "--no-prune"})
 	})
 }

@@ -57,7 +57,7 @@ func (f *Fence) look(ctx context.Context) (mine bool, err error) {
 	}
 	var held ownership.Fence
 	if f.at = at[0]; f.at != "" {
-		message, err := f.cache.run(ctx, "log", "-1", "--format=%s", string(f.at))
+		message, err := f.cache.git.Run(ctx, "log", "-1", "--format=%s", string(f.at))
 		if _, scanErr := fmt.Sscanf(message, fenceFormat, &held.Epoch, &held.Generation); err != nil || scanErr != nil {
 			return false, errors.Join(fmt.Errorf("%s is not a fence that this version reads", f.ref), err)
 		}
@@ -89,7 +89,7 @@ func (f *Fence) Push(ctx context.Context, updates ...Update) error {
 func (f *Fence) push(ctx context.Context, updates ...Update) error {
 	const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 	// The nonce keeps it from ever being a push of what is there already, which git would pass unchecked.
-	next, err := f.cache.commit(ctx, "commit-tree", "-m", fmt.Sprintf(fenceFormat, f.fence.Epoch, f.fence.Generation), "-m", rand.Text(), emptyTree)
+	next, err := commit(ctx, f.cache.git, "commit-tree", "-m", fmt.Sprintf(fenceFormat, f.fence.Epoch, f.fence.Generation), "-m", rand.Text(), emptyTree)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (f *Fence) push(ctx context.Context, updates ...Update) error {
 	for _, u := range append(updates, Update{f.ref, f.at, next}) {
 		args, specs = append(args, "--force-with-lease="+u.Ref+":"+string(u.From)), append(specs, string(u.To)+":"+u.Ref)
 	}
-	out, err := f.cache.run(ctx, append(args, specs...)...)
+	out, err := f.cache.git.Run(ctx, append(args, specs...)...)
 	if err == nil {
 		f.at = next
 		return nil

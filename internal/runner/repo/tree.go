@@ -11,22 +11,24 @@ import (
 	"slices"
 	"strings"
 
+	"muster/internal/ledger/gitcmd"
 	"muster/internal/runner/sandbox"
 )
 
 // Tree is a checkout that an agent works in.
 type Tree struct {
-	git
+	git gitcmd.Git
 	Dir string
 }
 
 // Env is what an agent needs for git to work in a tree, with none of the user's settings or credentials.
-var Env = append([]string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}, common...)
+var Env = append([]string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}, gitcmd.Env...)
 
 // OpenTree returns a tree that exists. The policy must let git read the cache.
 func OpenTree(dir string, policy sandbox.Policy) *Tree {
 	policy.Write = []string{dir}
-	return &Tree{git{dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_DIR=" + filepath.Join(dir, ".git")}, Env...), policy.Start}, dir}
+	env := append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_DIR=" + filepath.Join(dir, ".git")}, Env...)
+	return &Tree{gitcmd.Git{Dir: dir, Env: env, Start: policy.Start}, dir}
 }
 
 // Checkout makes a tree, on a branch at a commit, with the base as origin's.
@@ -44,7 +46,7 @@ func (c *Cache) Checkout(ctx context.Context, dir string, policy sandbox.Policy,
 		}
 	}
 	t := OpenTree(dir, policy)
-	return t, t.steps(ctx, []string{"-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"})
+	return t, t.git.Steps(ctx, []string{"-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"})
 }
 
 // Collect commits whatever has been left in a tree, and brings its head into the cache.
@@ -52,10 +54,10 @@ func (c *Cache) Collect(ctx context.Context, t *Tree, base Commit, message strin
 	if err := t.addAll(ctx, t.git); err != nil {
 		return "", err
 	}
-	if _, err := t.run(ctx, "commit", "--quiet", "--no-verify", "-m", message); err != nil && !saysNo(err) { // no: there is nothing to commit
+	if _, err := t.git.Run(ctx, "commit", "--quiet", "--no-verify", "-m", message); err != nil && !gitcmd.SaysNo(err) { // no: there is nothing to commit
 		return "", err
 	}
-	head, err := t.commit(ctx, "rev-parse", "HEAD")
+	head, err := commit(ctx, t.git, "rev-parse", "HEAD")
 	if err != nil {
 		return "", err
 	}
@@ -63,22 +65,22 @@ func (c *Cache) Collect(ctx context.Context, t *Tree, base Commit, message strin
 	pack, packer := io.Pipe()
 	packed := make(chan error)
 	go func() {
-		err := t.pipe(ctx, strings.NewReader(fmt.Sprintf("%s\n^%s\n", head, base)), packer, "pack-objects", "--quiet", "--revs", "--stdout")
+		err := t.git.Pipe(ctx, strings.NewReader(fmt.Sprintf("%s\n^%s\n", head, base)), packer, "pack-objects", "--quiet", "--revs", "--stdout")
 		_ = packer.Close()
 		packed <- err
 	}()
-	err = c.pipe(ctx, pack, io.Discard, "unpack-objects", "-q", "--strict")
+	err = c.git.Pipe(ctx, pack, io.Discard, "unpack-objects", "-q", "--strict")
 	_ = pack.Close()
 	return head, errors.Join(<-packed, err)
 }
 
 // addAll stages every file. It refuses a repository within the tree that is not a
 // submodule, since git would keep only a link to it, and none of its files.
-func (t *Tree) addAll(ctx context.Context, g git) error {
-	if _, err := g.run(ctx, "add", "--all"); err != nil {
+func (t *Tree) addAll(ctx context.Context, g gitcmd.Git) error {
+	if _, err := g.Run(ctx, "add", "--all"); err != nil {
 		return err
 	}
-	staged, err := g.run(ctx, "ls-files", "--stage", "-z")
+	staged, err := g.Run(ctx, "ls-files", "--stage", "-z")
 	for _, entry := range names(staged) {
 		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000") && !bytes.Contains(t.read(".gitmodules"), []byte(path)) {
 			if _, err := os.Lstat(filepath.Join(t.Dir, path, ".git")); err == nil {
@@ -91,21 +93,21 @@ func (t *Tree) addAll(ctx context.Context, g git) error {
 
 // Plain reports whether the tree has no branch and no stash besides what its head contains.
 func (t *Tree) Plain(ctx context.Context) bool {
-	others, err := t.run(ctx, "for-each-ref", "--no-merged=HEAD", "refs/heads", "refs/stash")
+	others, err := t.git.Run(ctx, "for-each-ref", "--no-merged=HEAD", "refs/heads", "refs/stash")
 	return err == nil && others == ""
 }
 
 // Rebase puts the tree's commits on a base. If they conflict, it leaves a merge with
 // that base under way instead, so that they are resolved once, and returns the files.
 func (t *Tree) Rebase(ctx context.Context, base Commit) (conflicts []string, err error) {
-	if _, err := t.run(ctx, "rebase", "--quiet", string(base)); err == nil {
+	if _, err := t.git.Run(ctx, "rebase", "--quiet", string(base)); err == nil {
 		return nil, nil
 	}
-	_, _ = t.run(ctx, "rebase", "--abort")
-	if _, err := t.run(ctx, "merge", "--quiet", "--no-edit", string(base)); !saysNo(err) {
+	_, _ = t.git.Run(ctx, "rebase", "--abort")
+	if _, err := t.git.Run(ctx, "merge", "--quiet", "--no-edit", string(base)); !gitcmd.SaysNo(err) {
 		return nil, err
 	}
-	out, err := t.run(ctx, "diff", "--name-only", "--diff-filter=U", "-z")
+	out, err := t.git.Run(ctx, "diff", "--name-only", "--diff-filter=U", "-z")
 	return names(out), err
 }
 
@@ -139,17 +141,17 @@ type State struct {
 
 // State reads the tree's state, leaving its index as it is.
 func (t *Tree) State(ctx context.Context) (s State, err error) {
-	if s.Head, err = t.commit(ctx, "rev-parse", "HEAD"); err != nil {
+	if s.Head, err = commit(ctx, t.git, "rev-parse", "HEAD"); err != nil {
 		return s, err
 	}
 	index := filepath.Join(t.Dir, ".git", "muster-index")
 	_ = os.Remove(index + ".lock") // of a git that was killed
-	own := t.with("GIT_INDEX_FILE=" + index)
-	if _, err = own.run(ctx, "read-tree", "--reset", string(s.Head)); err == nil {
+	own := t.git.With("GIT_INDEX_FILE=" + index)
+	if _, err = own.Run(ctx, "read-tree", "--reset", string(s.Head)); err == nil {
 		err = t.addAll(ctx, own)
 	}
 	if err == nil {
-		s.Files, err = own.run(ctx, "write-tree")
+		s.Files, err = own.Run(ctx, "write-tree")
 	}
 	return s, err
 }
@@ -159,9 +161,9 @@ const savedRef = "refs/muster/saved"
 // Bundle writes a state as a git bundle, whose one ref is a commit of the files on top of
 // the head. It leaves out the history of the base, and with branches it adds the tree's others.
 func (t *Tree) Bundle(ctx context.Context, s State, branches bool, to io.Writer) error {
-	saved, err := t.commit(ctx, "commit-tree", "-p", string(s.Head), "-m", "Uncommitted work", s.Files)
+	saved, err := commit(ctx, t.git, "commit-tree", "-p", string(s.Head), "-m", "Uncommitted work", s.Files)
 	if err == nil {
-		_, err = t.run(ctx, "update-ref", savedRef, string(saved))
+		_, err = t.git.Run(ctx, "update-ref", savedRef, string(saved))
 	}
 	if err != nil {
 		return err
@@ -170,7 +172,7 @@ func (t *Tree) Bundle(ctx context.Context, s State, branches bool, to io.Writer)
 	if branches {
 		args = append(args, "--branches", "--glob=refs/stash*")
 	}
-	return t.pipe(ctx, nil, to, slices.Concat(args, []string{"--not", "--remotes=origin"})...)
+	return t.git.Pipe(ctx, nil, to, slices.Concat(args, []string{"--not", "--remotes=origin"})...)
 }
 
 // Restore gives a new tree the state in a bundle: the same head, with the same work left
@@ -181,12 +183,12 @@ func (t *Tree) Restore(ctx context.Context, bundle []byte, merging bool) error {
 		return err
 	}
 	defer os.RemoveAll(path)
-	saved, err := t.run(ctx, "bundle", "unbundle", path)
+	saved, err := t.git.Run(ctx, "bundle", "unbundle", path)
 	if err != nil {
 		return err
 	}
 	if saved, _, _ = strings.Cut(saved, " "); merging {
-		return t.steps(ctx, []string{"read-tree", "--reset", "-u", saved})
+		return t.git.Steps(ctx, []string{"read-tree", "--reset", "-u", saved})
 	}
-	return t.steps(ctx, []string{"reset", "--quiet", "--hard", saved}, []string{"reset", "--quiet", "--mixed", saved + "^"})
+	return t.git.Steps(ctx, []string{"reset", "--quiet", "--hard", saved}, []string{"reset", "--quiet", "--mixed", saved + "^"})
 }

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"time"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/ownership"
+)
+
+// ErrMoved means that the fleet has another ledger, with which this host must start again.
+var ErrMoved = errors.New("the fleet has moved its ledger")
+
+// Locate applies the host's ledger setting. It chooses a new fleet's ledger, and after that can only give this host's own way to it.
+// A value counts once, so that an old one left in a file does not undo a move.
+func (id *Identity) Locate(setting string) error {
+	said := ledger.Place{URL: setting, Edition: id.Ledger.Edition}
+	switch {
+	case setting == "" || setting == id.LedgerSetting:
+		return nil
+	case !id.Founding && said.Kind() != id.Ledger.Kind():
+		return board.Errorf(board.Conflict, "ledger: the fleet's is at %s, and a flag cannot change its kind", id.Ledger.URL).Try("leave --ledger out, and then muster ledger move " + setting)
+	}
+	id.Ledger, id.LedgerSetting = said, setting
+	return id.save()
+}
+
+// FollowFleet returns [ErrMoved] once the fleet has moved, and this host has recorded where to. Meanwhile it lifts a seal that nobody is going to finish.
+func (a *Authority) FollowFleet(ctx context.Context) error {
+	n := a.node
+	for moverHeard := time.Now(); ctx.Err() == nil; {
+		changed, seal, again := n.Changed(), n.store.Seal(), (<-chan time.Time)(nil)
+		words, _ := n.gossip.latest()
+		if seal != nil && seal.Done && seal.To.Edition > n.Ledger.Edition {
+			return n.relocate(seal.To)
+		}
+		// The old ledger's voters may all have left before this host saw the seal.
+		for id, w := range words {
+			if w.Ledger > n.Ledger.Edition && w.audible() {
+				if place, err := n.placeOf(ctx, id); err == nil && place.Edition > n.Ledger.Edition {
+					return n.relocate(place)
+				}
+				again = time.After(time.Second)
+			}
+		}
+		if seal == nil || seal.Done || n.Class != ownership.Worker {
+			moverHeard = time.Now()
+		} else {
+			if again = time.After(time.Second); a.busyWith(*seal) {
+				moverHeard = time.Now()
+			} else if seal.By == n.Name || time.Since(moverHeard) > n.settings.Grace {
+				_ = a.lift(ctx, *seal)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-again:
+		}
+	}
+	return ctx.Err()
+}
+
+// busyWith reports whether a seal's host may still be at work on it.
+func (a *Authority) busyWith(seal ledger.Seal) bool {
+	if seal.By != a.node.Name {
+		sight := a.node.View().Sights[seal.By]
+		return sight == ownership.Alive || sight == ownership.Stalled
+	}
+	idle := a.moving.TryLock()
+	if idle {
+		a.moving.Unlock()
+	}
+	return !idle
+}
+
+func (n *Node) placeOf(ctx context.Context, id ownership.HostID) (place ledger.Place, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	peers := n.PeerClient()
+	defer peers.CloseIdleConnections()
+	err = askPeer(ctx, peers, id, "place", func(in *gob.Decoder) error { return in.Decode(&place) })
+	return place, err
+}
+
+// relocate stores the new place for the next start. The running daemon keeps the old one.
+func (n *Node) relocate(to ledger.Place) error {
+	moved := *n.Identity
+	moved.Ledger = to
+	n.log.Info(ErrMoved.Error(), "to", to.URL)
+	return cmp.Or(moved.save(), ErrMoved)
+}

@@ -1,0 +1,66 @@
+package git
+
+import (
+	"time"
+
+	"muster/internal/ledger"
+)
+
+// courtesy is how long the host that had the last turn leaves the next to others. It covers a push and the news of it.
+const courtesy = 3 * time.Second
+
+// pace shares a remote's pushes among the hosts, each of which counts the frames that it sees. Two may go at
+// once, and then one in each interval, so that no minute has more than it should.
+type pace struct {
+	interval time.Duration
+	drained  time.Time // when the turns so far will have been paid for
+	looked   time.Time // a frame that is new was pushed after this, whatever its host's clock said
+	rival    time.Time // when another host last took a turn
+	wasOwn   bool
+
+	pause       time.Duration // the last that the remote asked for, until a push goes through
+	pausedUntil time.Time
+}
+
+func newPace(perMinute int) pace {
+	if perMinute == 0 {
+		return pace{}
+	}
+	return pace{interval: 61 * time.Second / time.Duration(perMinute-1)}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// count takes note of a turn.
+func (p *pace) count(at time.Time, own bool, now time.Time) {
+	ago := max(0, min(now.Sub(at), now.Sub(p.looked)))
+	p.drained = now.Add(min(later(p.drained, now.Add(-ago)).Sub(now)+p.interval, 2*p.interval))
+	if p.wasOwn = own; !own {
+		p.rival = now.Add(-ago)
+	}
+}
+
+// slowDown obeys a remote that has asked for it: for as long as it says, or else for a minute and then longer.
+func (p *pace) slowDown(asked time.Duration, now time.Time) {
+	if p.pause = min(max(time.Minute, 2*p.pause), 15*time.Minute); asked > 0 {
+		p.pause = min(asked, time.Hour)
+	}
+	p.pausedUntil = now.Add(p.pause)
+}
+
+// early returns why a change that is not urgent must wait, or nil.
+func (p *pace) early(now time.Time) *ledger.Early {
+	turn := p.drained.Add(-p.interval)
+	if p.wasOwn && now.Sub(p.rival) < time.Minute && p.interval > 0 {
+		turn = turn.Add(min(courtesy, p.interval/2))
+	}
+	if wait := later(turn, p.pausedUntil).Sub(now); wait > 0 {
+		return &ledger.Early{Wait: wait, Told: p.pausedUntil.After(now)}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+)
+
+// Kind says what keeps a ledger.
+type Kind string
+
+// The kinds.
+const (
+	Embedded Kind = "embedded"
+	Etcd     Kind = "etcd"
+	Git      Kind = "git"
+)
+
+// Authority words what must be reached.
+func (k Kind) Authority() string {
+	return map[Kind]string{Embedded: "a majority of the ledger's voters", Etcd: "the ledger's etcd cluster", Git: "the ledger's git remote"}[k]
+}
+
+// Grace is how long a host has to answer a challenge, unless it is told otherwise.
+func (k Kind) Grace() time.Duration {
+	if k == Git {
+		return 40 * time.Second
+	}
+	return 6 * time.Second
+}
+
+// Edition counts a fleet's tries to move its ledger. Each has revisions of its own, above those of all
+// before it, so that every version and every cursor stays true through a move.
+type Edition int
+
+const editionSpan = 1_000_000_000_000
+
+// Base is the revision at which the edition begins.
+func (e Edition) Base() Revision { return Revision(e) * editionSpan }
+
+// Edition is the one that the revision belongs to.
+func (r Revision) Edition() Edition { return Edition(r / editionSpan) }
+
+// Place says where a ledger is.
+type Place struct {
+	URL     string  `json:"url"` // embedded, git+URL or etcd://...
+	Edition Edition `json:"edition,omitempty"`
+}
+
+// Kind is the kind of ledger that is there.
+func (p Place) Kind() Kind {
+	switch {
+	case strings.HasPrefix(p.URL, "git+"):
+		return Git
+	case strings.HasPrefix(p.URL, "etcd://"):
+		return Etcd
+	}
+	return Embedded
+}
+
+// Seal closes a ledger to every change but its own, while it is copied. Until it is done it can be
+// lifted, and the copy is nothing. So the old ledger alone decides whether the fleet has moved.
+type Seal struct {
+	To   Place  `json:"to"`
+	By   string `json:"by"` // the host that makes the copy
+	Done bool   `json:"done,omitempty"`
+}
+
+// Vacant is the edition in a place that holds none.
+const Vacant Edition = -1
+
+// ErrSuperseded refuses to load a ledger over one that is no older.
+var ErrSuperseded = errors.New("a ledger that is no older is there")
+
+// Site is a backend in which a ledger can be set up.
+type Site interface {
+	Ledger
+	// Holds returns the edition of this fleet's ledger that is there. It fails if anything else is.
+	Holds(ctx context.Context) (Edition, error)
+	// Prove shows that this host can write there, and that a stale write is refused.
+	Prove(ctx context.Context) error
+	// Load stores every record with the version that it has, in place of an earlier edition.
+	Load(ctx context.Context, whole Batch) error
+	// Close ends the use of it.
+	Close()
+}

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"muster/internal/ledger"
+)
+
+// patience is how long each thing waits for the ledger.
+type patience struct {
+	read   time.Duration // a read that could do without it
+	away   time.Duration // a change, while it is away. This outlasts an election
+	update time.Duration // a change, however many times it is built and sent
+}
+
+var (
+	withVoters = patience{time.Second, 4 * time.Second, 10 * time.Second}
+	withRemote = patience{5 * time.Second, 8 * time.Second, 90 * time.Second}
+)
+
+// Contact says how current the replica is.
+type Contact struct {
+	Last    time.Time // when the ledger last confirmed the replica
+	Since   time.Time // when the present run of confirmations began
+	InTouch bool      // that run has not been broken
+	// Refusal is why this host's last commit failed, though the ledger could be read all the while.
+	Refusal error
+	refused time.Time
+}
+
+// Contact returns how current the replica is.
+func (s *Store) Contact() Contact {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.contactAt(time.Now())
+}
+
+func (s *Store) contactAt(now time.Time) Contact {
+	c := s.contact
+	// The monotonic clock misses a sleep, and the wall clock can be set back.
+	silence := max(now.Sub(c.Last), now.Round(0).Sub(c.Last))
+	c.InTouch = !c.Since.IsZero() && silence < s.options.Silence
+	if !c.InTouch || c.refused.Before(c.Since) || now.Sub(c.refused) > time.Minute {
+		c.Refusal = nil
+	}
+	return c
+}
+
+// ErrRewound means that the ledger has lost commits that this host has seen.
+var ErrRewound = errors.New("the ledger is older than this host's replica")
+
+// Sync returns once the replica has every commit made before the call.
+func (s *Store) Sync(ctx context.Context) error {
+	had := s.Revision()
+	newest, err := s.ledger.Sync(ctx)
+	if err == nil && newest < had {
+		return fmt.Errorf("%w: revision %d against %d", ErrRewound, newest, had)
+	}
+	if err == nil {
+		err = s.await(ctx, newest)
+	}
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.seal != nil && s.seal.Done { // a challenge would be in the new one, so this must renew no lease
+		return errors.New("the fleet has moved to another ledger")
+	}
+	now := time.Now()
+	if !s.contactAt(now).InTouch {
+		s.contact.Since = now
+	}
+	s.contact.Last = now
+	return nil
+}
+
+// CatchUp is Sync for a read that can do without: it waits only a moment, and
+// not at all while the ledger is away. It reports whether the replica is current.
+func (s *Store) CatchUp(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, s.patience.read)
+	defer cancel()
+	return s.Contact().InTouch && s.Sync(ctx) == nil
+}
+
+// Freshen is CatchUp where that is cheap. A remote is slow to ask, and gossip tells of its changes anyway.
+func (s *Store) Freshen(ctx context.Context) {
+	if s.kind != ledger.Git {
+		s.CatchUp(ctx)
+	}
+}
+
+func (s *Store) await(ctx context.Context, revision ledger.Revision) error {
+	return s.Await(ctx, func() bool { return s.Revision() >= revision })
+}

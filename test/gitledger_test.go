@@ -200,9 +200,9 @@ func TestAGitLedgerKeepsToItsPaceAndSlowsDownWhenTold(t *testing.T) {
 		t.Fatalf("told to wait a second, it gave %v", err)
 	}
 	f.eventually("the pause to end", func() bool { _, err := a.Commit(f.ctx(), bump(nil, 0)); return err == nil })
-	_, err = a.Commit(f.ctx(), bump(nil, 1))
+	_, err = b.Commit(f.ctx(), bump(nil, 1))
 	f.must(err)
-	for _, l := range []*git.Ledger{a, b} { // which has made none of those pushes
+	for _, l := range []*git.Ledger{a, b, open()} { // each counts the others' too
 		if _, err := l.Commit(f.ctx(), bump(nil, 2)); !errors.As(err, &early) || early.Told {
 			t.Errorf("a third push gave %v", err)
 		}

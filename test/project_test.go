@@ -128,7 +128,6 @@ func TestWhatStopsAProjectsTicket(t *testing.T) {
 		f.contains("why it waits", *a.ends(a.add(forShop), board.Blocked).Waiting, want)
 	}
 	stops("true", "no change and no report")
-	stops("git init -q lib; git -C lib commit -q --allow-empty -m x", "lib is a repository of its own")
 	stops("sleep 600", "no progress for 2s")
 	s.apply(a, "echo x > work", approves, func(p *project.Project) { p.Gate = "no-such-tool" })
 	key := a.add(forShop)
@@ -138,9 +137,25 @@ func TestWhatStopsAProjectsTicket(t *testing.T) {
 	f.must(err)
 	stops("date +%N > work", "has had 2 agent runs")
 
-	spend, err := a.API.Spend(f.ctx(), board.Caps{DayRuns: 12})
+	spend, err := a.API.Spend(f.ctx(), board.Caps{DayRuns: 9})
 	f.must(err)
 	f.contains("why it waits", *a.ticket(a.add(forShop)).Waiting, fmt.Sprint(spend.Today.Unknown, " runs of unknown cost today"))
+	inbox, err := a.API.Inbox(f.ctx())
+	f.contains("the inbox", fmt.Sprint(inbox, err), "day_cap")
+}
+
+func TestNestedRepositoriesAndStashesAreKept(t *testing.T) {
+	f := newFleet(t, 1, "--keep-trees", "0s")
+	a, s := f.host("a"), f.newShop()
+	s.apply(a, `for n in 1 2; do echo $n > list; git stash -q; done
+		git init -q lib; echo x > lib/f; git -C lib add f; git -C lib commit -qm x; git add lib; git init -q new/er; echo y > new/er/g`, approves, nil)
+	if a.ends(a.add(forShop), board.Done); s.git("show main:lib/f main:new/er/g") != "x\ny" {
+		t.Errorf("the base has %s", s.git("ls-tree -r main"))
+	}
+	a.logged("salvaged a run's work")
+	if got := s.sh(`git clone -q "$REMOTE" .; git fetch -q ` + a.Dir + `/salvage/T-1.1.*.bundle 'refs/muster/*:refs/*'; git show stash/1:list stash/0:list`); got != "1\n2" {
+		t.Errorf("the stashes have %q", got)
+	}
 }
 
 func TestARefusedLandingSpendsNothingAndLosesNothing(t *testing.T) {
@@ -230,7 +245,7 @@ func TestADirectorGetsTwoTriesBeforeAPerson(t *testing.T) {
 		s.apply(a, worker, approves, func(p *project.Project) { p.Agents["boss"], p.Director = s.command(director), "boss" })
 	}
 	direct(`grep -q 'Use tabs' && echo x > work || `+binary+` comment $MUSTER_TICKET 'Tabs or spaces?' --kind question`,
-		`case $(cat) in *'Tabs or spaces?'*) echo 'ANSWER: Use tabs.';; *) echo PROJECT;; esac`)
+		`case $(cat) in *'Tabs or spaces?'*) echo 'ANSWER: Use tabs.';; *) echo PROJECT; echo Why: it is code.;; esac`)
 	epic := a.add(board.Draft{Epic: true, Project: "shop"})
 	if routed := a.ends(a.add(board.Draft{Parent: epic}), board.Done); routed.Mode != "auto" || routed.Landed == "" {
 		t.Errorf("the routed ticket is %+v", routed)

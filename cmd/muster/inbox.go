@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ any other wait that is overdue. The most pressing come first.`,
 					if i > 0 {
 						a.out.line("")
 					}
-					a.out.line(fmt.Sprintf("%s  %s  (%s, %s)", n.Key, plain(n.Title), a.out.state(n.Tier), span(time.Since(n.Since))))
+					a.out.line(strings.TrimSpace(fmt.Sprintf("%s  %s  (%s, %s)", n.Key, plain(n.Title), a.out.state(n.Tier), span(time.Since(n.Since)))))
 					a.out.line("  " + plain(n.Message) + "\n  try: " + plain(n.Hint))
 				}
 				if len(inbox) == 0 {

@@ -7,12 +7,19 @@ import (
 	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/health"
 	"muster/internal/health/alerts"
+	"muster/internal/ledger"
 )
 
 func (s *Server) inbox(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Need], error) {
 	waits, _ := alerts.Waits(s.Store.Watched(), s.Store, s.Settings.Waits, time.Now())
 	needs := []wire.Need{}
+	for _, n := range health.Gather(s.Node, s.Store).Notices() {
+		if n.NeedsPerson() {
+			needs = append(needs, wire.Need{Title: "the fleet", Code: n.Code, Tier: ledger.InTime.String(), Since: time.Now(), Message: n.Message, Hint: n.Hint})
+		}
+	}
 	for _, w := range alerts.Inbox(waits, s.Store.Alerts()) {
 		needs = append(needs, wire.Need{
 			Key: w.Ticket.Key.String(), Title: w.Ticket.Title, Code: string(w.Finding), Tier: w.Tier.String(), Since: w.Since, Message: w.Message, Hint: w.Hint,

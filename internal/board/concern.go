@@ -23,6 +23,7 @@ const (
 	FixUnclaimed      Finding = "fix_unclaimed"
 	ActionPending     Finding = "workflow_action_failed"
 	DanglingChild     Finding = "dangling_child_edge"
+	Unrunnable        Finding = "not_started"
 	EmptyEpic         Finding = "empty_epic"
 )
 
@@ -63,7 +64,7 @@ func Concerns(t *Ticket, board Tickets) (concerns []Concern) {
 			concerns = append(concerns, c)
 		}
 	}
-	if t.Status != Todo || len(t.After) > 0 || t.Kind == Epic || t.Audit != nil || t.Fix {
+	if t.Status != Todo || len(t.After) > 0 || t.Kind == Epic || t.Audit != nil || t.Fix || t.Faults+t.Consults > 0 {
 		add(Holdup(t, board))
 	}
 	if t.Audit != nil && t.Status != InReview && t.Status != Blocked && !t.Status.Finished() && len(concerns) == 0 {

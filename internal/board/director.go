@@ -3,6 +3,7 @@ package board
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -111,9 +112,11 @@ func (e *Edit) endConsult(try *Ticket, end Ending) error {
 	})
 }
 
+var replyPattern = regexp.MustCompile(`(?s)^[\s*"]*(\w*)[*".:]*(.*)`)
+
 func (e *Edit) direct(t, try *Ticket, said string) error {
-	verb, text, _ := strings.Cut(strings.TrimSpace(said), ":")
-	text = strings.TrimSpace(text)
+	reply := replyPattern.FindStringSubmatch(said)
+	verb, text := reply[1], strings.TrimSpace(reply[2])
 	e.tell(t.Key, Event{Name: TicketDirected, Comment: Note, Host: try.Fence.Host, Message: said})
 	answer := func(t *Ticket) {
 		t.ConsultKey, t.Answer = 0, "From the director, an agent: "+text

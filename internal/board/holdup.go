@@ -163,6 +163,8 @@ func (t *Ticket) epicHoldup(board Tickets) Concern {
 func (t *Ticket) claimHoldup(board Tickets) Concern {
 	switch claim := t.try("claim KEY"); {
 	case t.Status != Todo:
+	case t.Automatic() && t.Faults >= patientTries:
+		return needsPerson(Unrunnable, "no host could run it, and it is still being tried: "+t.LastRun().Detail, "mend that, and "+t.try("retry KEY"))
 	case t.Automatic():
 		if child := t.OpenChild(board); child != 0 {
 			return wait("it runs after its children, and "+child.String()+" is open", t.try("ls --parent KEY"))
@@ -175,6 +177,8 @@ func (t *Ticket) claimHoldup(board Tickets) Concern {
 		return Concern{ReviewAging, t.Created, "it waits for " + string(t.Assignee) + " to claim it", claim + " as " + string(t.Assignee) + ", or with --steal", !t.Assignee.is("agent")}
 	case t.Assignee != "":
 		return wait("it waits for "+string(t.Assignee)+" to claim it", claim)
+	case t.Consults >= maxConsults:
+		return needsPerson(Unrunnable, "its director has given it to nobody", claim+", or "+t.try("edit KEY --assign NAME"))
 	case t.Fix:
 		return needsPerson(FixUnclaimed, "it fixes "+t.Parent.String()+", and waits for someone to claim it", claim+", or "+t.try("edit KEY --run CMD"))
 	default:

@@ -34,6 +34,8 @@ func (e *Edit) Reject(key Key, reason string) error {
 	}
 	if _, err := (Move{To: Todo, Reason: reason}).regular(); err != nil {
 		return err
+	} else if t.busy() {
+		return e.stop(t, Move{To: Todo, Reason: reason, Reject: true})
 	}
 	e.tell(key, Event{Name: TicketRejected, Comment: Change, Message: reason})
 	first, _, _ := strings.Cut(reason, "\n")

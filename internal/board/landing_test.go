@@ -39,12 +39,25 @@ func TestACancelWaitsForALandingThatMayHaveHappened(t *testing.T) {
 		w.beginLanding(key)
 		w.do(fleet, func(e *Edit) error { return e.TakeOver(key, "a expired") }) // perhaps just after its push
 		w.do(ada, func(e *Edit) error { return e.Cancel(key, "") })
-		w.refuses(ExecutionActive, ada, func(e *Edit) error { return e.Reject(key, "no") })
+		w.refuses(InvalidTransition, ada, func(e *Edit) error { return e.Reject(key, "no") })
 		w.is(key, InReview, 1)
 		w.beginLanding(key)
 		if w.endLanding(key, end); w.Status(key) != want {
 			t.Errorf("it is %s, want %s", w.Status(key), want)
 		}
+	}
+}
+
+func TestARejectionStopsALanding(t *testing.T) {
+	w := newWorld(t)
+	key := w.accepted(Auto)
+	w.beginLanding(key)
+	if w.do(ada, func(e *Edit) error { return e.Reject(key, "1. Not yet") }); !w.tickets[key].Recalled() {
+		t.Fatal("its landing would still push")
+	}
+	w.endLanding(key, Ending{})
+	if w.is(key, Todo, 2); len(w.tickets[key].Accept) != 1 {
+		t.Errorf("its baseline is %q", w.tickets[key].Accept)
 	}
 }
 

@@ -15,7 +15,8 @@ type Move struct {
 	Code   string  `json:"code,omitempty"` // the topic of a question, or the kind of block
 	Report *Report `json:"report,omitempty"`
 	Waive  bool    `json:"waive,omitempty"`
-	Hops   bool    `json:"hops,omitempty"` // out of review, it may go by way of blocked
+	Hops   bool    `json:"hops,omitempty"`   // out of review, it may go by way of blocked
+	Reject bool    `json:"reject,omitempty"` // the reason is a rejection's findings
 	Steal  bool    `json:"-"`
 }
 
@@ -86,6 +87,9 @@ func (e *Edit) stop(t *Ticket, m Move) error {
 
 func (e *Edit) perform(key Key, m Move) error {
 	was := e.Lookup(key)
+	if m.Reject {
+		return e.Reject(key, m.Reason)
+	}
 	if m.Hops && was.Status == InReview {
 		if err := e.move(key, Blocked, "", nil); err != nil {
 			return err
@@ -216,6 +220,8 @@ func (e *Edit) Retry(key Key) error {
 		return forbidden(e.by, "give a ticket a fresh allowance")
 	case t.Status == Blocked || t.Fence.Held() && t.Landing == nil:
 		return e.Move(key, Move{To: Todo})
+	case t.Status == InReview && t.review(e) != nil && t.review(e).Status == Blocked:
+		return e.Retry(t.ReviewKey)
 	case t.Status == Todo && t.Attempts+t.Faults > 0, t.Landing != nil && t.Landing.Failures > 0:
 		e.tell(key, Move{To: Todo}.event(Todo, e.by))
 		return e.change(key, func(t *Ticket) { t.Spent = Spent{} })

@@ -22,6 +22,9 @@ type Notice struct {
 	Hint    string `json:"hint"`
 }
 
+// NeedsPerson reports whether work waits until someone has acted on the notice.
+func (n Notice) NeedsPerson() bool { return n.Code == "day_cap" || n.Code == "host_sidelined" }
+
 // Facts are what notices are drawn from.
 type Facts struct {
 	Self        string

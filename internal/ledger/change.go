@@ -51,8 +51,8 @@ func NewOp() string { return LogKind + "/" + rand.Text() }
 // The change now depends on that answer.
 func Get[T Record](c *Change, key Key[T]) (*T, error) {
 	value, written := c.writes[string(key)]
-	if !written && c.whole != nil {
-		value, written = c.whole.writes[string(key)]
+	for whole := c.whole; !written && whole != nil; whole = whole.whole {
+		value, written = whole.writes[string(key)]
 	}
 	if !written {
 		entry, seen := c.reads[string(key)]

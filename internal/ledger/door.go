@@ -25,7 +25,7 @@ func (c *Change) Ticket(key board.Key) (*board.Ticket, error) {
 // Written returns a ticket, or nil for its deletion, if the change writes it.
 func (c *Change) Written(key board.Key) (t *board.Ticket, written bool) {
 	if t, written = c.written[key]; !written && c.whole != nil {
-		t, written = c.whole.written[key]
+		return c.whole.Written(key)
 	}
 	return t, written
 }

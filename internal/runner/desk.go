@@ -66,6 +66,10 @@ func (d *Desk) update(ctx context.Context, g cluster.Grant, t *board.Ticket, r d
 	if reply.Standing, err = d.Tickets.Record(ctx, tickets.Caller{Actor: g.Actor, Ticket: g.Ticket, Fence: g.Fence}, r.Update); err == nil {
 		reply.Comments, err = d.comments(t.Key)
 	}
+	if err == nil && t.Subject() != 0 {
+		onWork, failure := d.comments(t.Subject())
+		reply.Comments, err = append(onWork, reply.Comments...), failure
+	}
 	return reply, err
 }
 

@@ -20,7 +20,8 @@ type Brief struct {
 	Round        int
 	Baseline     []string
 	Findings     string // why the work last came back
-	Answer       string // a person's latest
+	Failure      string // why the last attempt failed
+	Answer       string // the latest
 	Comments     []string
 	Documents    []Document
 	Instructions string // the repository's own, from the base

@@ -6,7 +6,7 @@ import (
 	"muster/internal/ledger"
 )
 
-// courtesy is how long the host that had the last turn leaves the next to others. It covers a push and the news of it.
+// courtesy is how long the host that had the last turn leaves the next to others, since a race wastes a push. It covers a push and the news of it.
 const courtesy = 3 * time.Second
 
 // pace shares a remote's pushes among the hosts, each of which counts the frames that it sees. Two may go at
@@ -15,7 +15,6 @@ type pace struct {
 	interval time.Duration
 	drained  time.Time // when the turns so far will have been paid for
 	looked   time.Time // a frame that is new was pushed after this, whatever its host's clock said
-	rival    time.Time // when another host last took a turn
 	wasOwn   bool
 
 	pause       time.Duration // the last that the remote asked for, until a push goes through
@@ -40,9 +39,7 @@ func later(a, b time.Time) time.Time {
 func (p *pace) count(at time.Time, own bool, now time.Time) {
 	ago := max(0, min(now.Sub(at), now.Sub(p.looked)))
 	p.drained = now.Add(min(later(p.drained, now.Add(-ago)).Sub(now)+p.interval, 2*p.interval))
-	if p.wasOwn = own; !own {
-		p.rival = now.Add(-ago)
-	}
+	p.wasOwn = own
 }
 
 // slowDown obeys a remote that has asked for it: for as long as it says, or else for a minute and then longer.
@@ -56,8 +53,8 @@ func (p *pace) slowDown(asked time.Duration, now time.Time) {
 // early returns why a change that is not urgent must wait, or nil.
 func (p *pace) early(now time.Time) *ledger.Early {
 	turn := p.drained.Add(-p.interval)
-	if p.wasOwn && now.Sub(p.rival) < time.Minute && p.interval > 0 {
-		turn = turn.Add(min(courtesy, p.interval/2))
+	if p.wasOwn {
+		turn = turn.Add(min(courtesy, p.interval/4))
 	}
 	if wait := later(turn, p.pausedUntil).Sub(now); wait > 0 {
 		return &ledger.Early{Wait: wait, Told: p.pausedUntil.After(now)}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,10 +17,10 @@ import (
 	"muster/internal/runner/repo"
 )
 
-const (
-	checkLimit = time.Hour
-	notFound   = 127 // a shell's exit status
-)
+const checkLimit = time.Hour
+
+// notFound is how make and the interpreters tell of a missing tool. A shell exits with 127.
+var notFound = regexp.MustCompile(`(?m)Error 127$|command not found$|^\S+: No module named `)
 
 // check runs one of the project's commands on a commit, and returns what is wrong if it fails.
 // A command that is missing on the base too is not the work's fault, and costs it no round.
@@ -28,13 +29,18 @@ func (d *driver) check(ctx context.Context, what, command string, at, base repo.
 		return "", nil
 	}
 	wrong, missing, err := d.runCheck(ctx, what, command, at, base)
-	if missing && at != base {
-		_, missing, err = d.runCheck(ctx, what, command, base, base)
+	var before string
+	if wrong != "" && at != base {
+		wasMissing := false
+		before, wasMissing, err = d.runCheck(ctx, what, command, base, base)
+		missing = missing && wasMissing
 	}
-	if !missing {
+	if !missing && before != "" {
+		return fmt.Sprintf("%s\nIt fails on %s too, without this work.", wrong, d.Project.Base), err
+	} else if !missing {
 		return wrong, err
 	}
-	end := hold("%s\nIt cannot be run on %s either; install what it needs on this host, or mend the project's %s, and retry", wrong, d.Project.Base, what)
+	end := hold("%s; it cannot be run on %s either, so install what it needs on this host, or mend the project's %s", strings.Join(strings.Fields(wrong), " "), d.Project.Base, what)
 	end.Outcome, end.Shared = board.Faulted, true
 	return "", end
 }
@@ -74,7 +80,7 @@ func (d *driver) runCheck(ctx context.Context, what, command string, at, base re
 	}
 	// Quoted, so that none of its lines is taken for a must-fix item.
 	quoted := strings.ReplaceAll(tail(string(d.Masks.Mask(end)), 4<<10), "\n", "\n> ")
-	return fmt.Sprintf("The %s fails on %s, with %s: %.500s\n> %s", what, at.Short(), how, command, quoted), cmd.ProcessState.ExitCode() == notFound, nil
+	return fmt.Sprintf("The %s fails on %s, with %s: %.500s\n> %s", what, at.Short(), how, command, quoted), cmd.ProcessState.ExitCode() == 127 || notFound.Match(end), nil
 }
 
 // lastOutput keeps the end of what is written to it.

@@ -217,6 +217,9 @@ func (d *driver) brief(ctx context.Context, t *board.Ticket, base repo.Commit) p
 	if t.Progress != nil {
 		b.Documents = t.Progress.Documents
 	}
+	if runs := d.Ticket.Runs; len(runs) > 1 && runs[len(runs)-2].Outcome == board.Failed {
+		b.Failure = runs[len(runs)-2].Detail
+	}
 	b.Instructions = clean(d.cache.Files(ctx, base, maxInstructions, "AGENTS.md", "CLAUDE.md"))
 	return b
 }

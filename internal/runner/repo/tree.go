@@ -74,21 +74,43 @@ func (c *Cache) Collect(ctx context.Context, t *Tree, base Commit, message strin
 	return head, errors.Join(<-packed, err)
 }
 
-// addAll stages every file. It refuses a repository within the tree that is not a
-// submodule, since git would keep only a link to it, and none of its files.
-func (t *Tree) addAll(ctx context.Context, g gitcmd.Git) error {
-	if _, err := g.Run(ctx, "add", "--all"); err != nil {
-		return err
-	}
-	staged, err := g.Run(ctx, "ls-files", "--stage", "-z")
-	for _, entry := range names(staged) {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000") && !bytes.Contains(t.read(".gitmodules"), []byte(path)) {
-			if _, err := os.Lstat(filepath.Join(t.Dir, path, ".git")); err == nil {
-				return fmt.Errorf("%s is a repository of its own; remove its .git, have git ignore it, or make it a submodule", path)
+// addAll stages every file. Of a repository within the tree git would keep only a link, so
+// one that is not a submodule is given a tracked name, which makes it a plain directory.
+func (t *Tree) addAll(ctx context.Context, g gitcmd.Git) (err error) {
+	const (
+		maxDepth  = 8
+		emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+	)
+	for range maxDepth {
+		_, err = g.Run(ctx, "add", "--all")
+		listed, listErr := g.Run(ctx, "ls-files", "--stage", "--others", "--exclude-standard", "-z")
+		var plain strings.Builder
+		for _, entry := range names(listed) {
+			if path := t.nested(entry); path != "" {
+				fmt.Fprintf(&plain, "0 %s\t%s\x00100644 %[1]s\t%[2]s/.muster\x00", emptyBlob, path)
 			}
 		}
+		if listErr != nil || plain.Len() == 0 {
+			return errors.Join(err, listErr)
+		} else if err := g.Pipe(ctx, strings.NewReader(plain.String()), io.Discard, "update-index", "-z", "--index-info"); err != nil {
+			return err
+		}
 	}
-	return err
+	return errors.New("its repositories are nested too deep")
+}
+
+// nested returns the path of the repository that a line of ls-files names, unless that is a submodule.
+func (t *Tree) nested(entry string) string {
+	path, untracked := strings.CutSuffix(entry, "/")
+	if !untracked {
+		_, path, _ = strings.Cut(entry, "\t")
+	}
+	if !untracked && !strings.HasPrefix(entry, "160000 ") || bytes.Contains(t.read(".gitmodules"), []byte(path)) {
+		return ""
+	} else if _, err := os.Lstat(filepath.Join(t.Dir, path, ".git")); err != nil {
+		return ""
+	}
+	return path
 }
 
 // Plain reports whether the tree has no branch and no stash besides what its head contains.
@@ -170,7 +192,13 @@ func (t *Tree) Bundle(ctx context.Context, s State, branches bool, to io.Writer)
 	}
 	args := []string{"bundle", "create", "--quiet", "-", savedRef}
 	if branches {
-		args = append(args, "--branches", "--glob=refs/stash*")
+		stashes, _ := t.git.Run(ctx, "stash", "list", "--format=%H") // of which only the newest has a ref
+		for i, stash := range strings.Fields(stashes) {
+			if _, err := t.git.Run(ctx, "update-ref", fmt.Sprint("refs/muster/stash/", i), stash); err != nil {
+				return err
+			}
+		}
+		args = append(args, "--branches", "--glob=refs/muster/stash/*")
 	}
 	return t.git.Pipe(ctx, nil, to, slices.Concat(args, []string{"--not", "--remotes=origin"})...)
 }

@@ -21,14 +21,18 @@ var (
 // Values are secrets to be masked. Muster's own tokens always are.
 type Values []string
 
-// forms returns each value as it is and as JSON writes it, the longest first.
+// forms returns each value as it is and in both ways that JSON is written, the longest first.
 func (v Values) forms() (forms [][]byte) {
 	for _, value := range v {
-		if quoted, _ := json.Marshal(value); len(value) >= shortest {
-			forms = append(forms, []byte(value), quoted[1:len(quoted)-1])
+		for _, html := range []bool{true, false} {
+			var quoted bytes.Buffer
+			encoder := json.NewEncoder(&quoted)
+			if encoder.SetEscapeHTML(html); len(value) >= shortest && encoder.Encode(value) == nil {
+				forms = append(forms, []byte(value), quoted.Bytes()[1:quoted.Len()-2])
+			}
 		}
 	}
-	slices.SortStableFunc(forms, func(a, b []byte) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortStableFunc(forms, func(a, b []byte) int { return cmp.Or(cmp.Compare(len(b), len(a)), bytes.Compare(a, b)) })
 	return slices.CompactFunc(forms, bytes.Equal)
 }
 

@@ -53,3 +53,9 @@ func TestEachSourceIsReadAfresh(t *testing.T) {
 		t.Error("another fleet can open it")
 	}
 }
+
+func TestASecretIsMaskedHoweverJSONWritesIt(t *testing.T) {
+	if got := string(Values{`pa"ss&word`}.Mask([]byte(`pa"ss&word pa\"ss&word pa\"ss\u0026word`))); got != "[secret] [secret] [secret]" {
+		t.Error(got)
+	}
+}

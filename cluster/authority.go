@@ -100,7 +100,7 @@ func (n *Node) ledgerDir(e ledger.Edition) string {
 func (n *Node) site(ctx context.Context, p ledger.Place) (ledger.Site, error) {
 	s := n.settings
 	if p.Kind() == ledger.Git {
-		c := git.Config{Dir: n.ledgerDir(p.Edition) + ".git", Remote: strings.TrimPrefix(p.URL, "git+"), Key: n.LedgerKey, PerMinute: s.LedgerPushes, Log: n.log}
+		c := git.Config{Dir: n.ledgerDir(p.Edition) + ".git", Remote: strings.TrimPrefix(p.URL, "git+"), Edition: p.Edition, Key: n.LedgerKey, PerMinute: s.LedgerPushes, Log: n.log}
 		if filepath.IsAbs(c.Remote) || strings.HasPrefix(c.Remote, "file://") { // where there is no forge to spare
 			c.PerMinute = 0
 		}
@@ -146,30 +146,6 @@ func (a *Authority) Run(ctx context.Context) error {
 		return a.node.prompt(ctx)
 	}
 	return nil
-}
-
-// prompt gossips how far this host has read, and fetches as soon as a peer has read further.
-func (n *Node) prompt(ctx context.Context) error {
-	for asked := ledger.Revision(0); ctx.Err() == nil; {
-		committed := n.store.Changed()
-		words, heard := n.gossip.latest()
-		own, newest := n.store.Revision(), asked
-		n.gossip.say(func(note *note) { note.Revision = own })
-		for _, w := range words {
-			newest = max(newest, w.Revision)
-		}
-		if newest > max(own, asked) {
-			asked = newest
-			n.store.CatchUp(ctx) // if that fails, the lease asks again
-			continue
-		}
-		select {
-		case <-ctx.Done():
-		case <-committed:
-		case <-heard:
-		}
-	}
-	return ctx.Err()
 }
 
 // Pin calls a function with the path of the ledger's file, or "" if this

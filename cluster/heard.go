@@ -27,6 +27,7 @@ type note struct {
 
 	Ledger   ledger.Edition  `json:"ledger,omitempty"`
 	Revision ledger.Revision `json:"revision,omitempty"` // only of a git ledger, which cannot tell hosts of a change
+	Lacks    bool            `json:"lacks,omitempty"`    // its remote lacks a revision that a peer has
 }
 
 func (n note) encode() []byte {

@@ -38,6 +38,7 @@ type Identity struct {
 	Founding bool `json:"founding,omitempty"`
 	Credentials
 	LedgerSetting string `json:"ledger_setting,omitempty"` // as it was last given; see [Identity.Locate]
+	OwnWay        bool   `json:"own_way,omitempty"`        // that gave it another URL than the fleet did
 
 	dir string
 	ca  *x509.Certificate

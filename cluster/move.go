@@ -89,14 +89,14 @@ func (a *Authority) prepare(ctx context.Context, to ledger.Place) (ledger.Site, 
 				defer cancel()
 				path := fmt.Sprintf("reach?url=%s&edition=%d", url.QueryEscape(to.URL), to.Edition)
 				if err := askPeer(ctx, peers, h.ID(), path, func(*gob.Decoder) error { return nil }); err != nil {
-					return fmt.Errorf("on %s: %w", h.Name, err)
+					return board.Errorf(board.HostFault, "%s cannot hold the ledger, as far as %s can tell: %v", to.URL, h.Name, err).Try("check that " + h.Name + " is up, and can reach it")
 				}
 				return nil
 			})
 		}
 	}
 	if err := asks.Wait(); err != nil {
-		return nil, unusable(to, err)
+		return nil, err
 	}
 	site, err := n.site(ctx, to)
 	if err != nil {

@@ -25,6 +25,7 @@ func (id *Identity) Locate(setting string) error {
 	case !id.Founding && said.Kind() != id.Ledger.Kind():
 		return board.Errorf(board.Conflict, "ledger: the fleet's is at %s, and a flag cannot change its kind", id.Ledger.URL).Try("leave --ledger out, and then muster ledger move " + setting)
 	}
+	id.OwnWay = !id.Founding && (id.OwnWay || said != id.Ledger)
 	id.Ledger, id.LedgerSetting = said, setting
 	return id.save()
 }
@@ -52,7 +53,7 @@ func (a *Authority) FollowFleet(ctx context.Context) error {
 		} else {
 			if again = time.After(time.Second); a.busyWith(*seal) {
 				moverHeard = time.Now()
-			} else if seal.By == n.Name || time.Since(moverHeard) > n.settings.Grace {
+			} else if seal.By == n.Name || time.Since(moverHeard) > ownership.Patience { // which is always safe
 				_ = a.lift(ctx, *seal)
 			}
 		}
@@ -90,7 +91,7 @@ func (n *Node) placeOf(ctx context.Context, id ownership.HostID) (place ledger.P
 // relocate stores the new place for the next start. The running daemon keeps the old one.
 func (n *Node) relocate(to ledger.Place) error {
 	moved := *n.Identity
-	moved.Ledger = to
+	moved.Ledger, moved.OwnWay = to, false
 	n.log.Info(ErrMoved.Error(), "to", to.URL)
 	return cmp.Or(moved.save(), ErrMoved)
 }

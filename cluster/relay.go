@@ -62,7 +62,7 @@ func (a *Authority) Serve(mux *http.ServeMux) {
 	route("GET follow", ownership.Monitor, func(r *http.Request, out *gob.Encoder, flush func() error) error {
 		after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
 		if flush() == nil {
-			_ = a.Follow(r.Context(), ledger.Revision(after), func(b ledger.Batch) error {
+			_ = a.Follow(r.Context(), ledger.Position{Revision: ledger.Revision(after), Op: r.FormValue("op")}, func(b ledger.Batch) error {
 				if err := flush(); err != nil {
 					return err
 				}
@@ -151,15 +151,15 @@ func (r *relay) Sync(ctx context.Context) (revision ledger.Revision, err error) 
 	return revision, err
 }
 
-func (r *relay) Follow(ctx context.Context, after ledger.Revision, apply func(ledger.Batch) error) error {
+func (r *relay) Follow(ctx context.Context, after ledger.Position, apply func(ledger.Batch) error) error {
 	var failure error
-	err := r.ask(ctx, func() string { return fmt.Sprint("follow?after=", after) }, func(in *gob.Decoder) error {
+	err := r.ask(ctx, func() string { return fmt.Sprintf("follow?after=%d&op=%s", after.Revision, after.Op) }, func(in *gob.Decoder) error {
 		for failure == nil {
 			var b ledger.Batch
 			if err := in.Decode(&b); err != nil {
 				return err
 			}
-			after, failure = b.Revision, apply(b)
+			after, failure = b.End(), apply(b)
 		}
 		return nil
 	})

@@ -18,8 +18,8 @@ import (
 const (
 	// settle is how long a boot may go unseen, as it does for a moment at any start.
 	settle = 3 * time.Second
-	// maxBackoff caps the wait between challenges to a host that keeps answering.
-	maxBackoff = 30 * time.Second
+	// maxBackoff caps the wait between challenges to a host that keeps answering, in its grace periods.
+	maxBackoff = 5
 	// stalledImport is how long an import may make no progress.
 	stalledImport = time.Minute
 )
@@ -118,7 +118,7 @@ func suspicion(h *ownership.Host, sight ownership.Sight, answered int) (after ti
 		reason = "gossip has lost it"
 	}
 	if answered > 0 {
-		after = max(after, min(time.Second<<min(answered, 8), maxBackoff))
+		after = max(after, min(h.Grace/beats<<min(answered, 8), maxBackoff*h.Grace))
 	}
 	return after, reason
 }

@@ -28,7 +28,7 @@ func Survey(n *cluster.Node, s *store.Store) Situation {
 }
 
 // AboutToStart is the reason of a ticket that nothing holds up.
-const AboutToStart = "a slot is free, and it is about to be claimed"
+const AboutToStart = "a slot is free, and it is claimed as soon as the ledger takes that"
 
 // Wait says why a ticket is not moving, and what would move it.
 type Wait struct{ Reason, Hint string }

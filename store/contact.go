@@ -26,6 +26,7 @@ type Contact struct {
 	Last    time.Time // when the ledger last confirmed the replica
 	Since   time.Time // when the present run of confirmations began
 	InTouch bool      // that run has not been broken
+	Cause   error     // why the last try to confirm it failed
 	// Refusal is why this host's last commit failed, though the ledger could be read all the while.
 	Refusal error
 	refused time.Time
@@ -49,8 +50,8 @@ func (s *Store) contactAt(now time.Time) Contact {
 	return c
 }
 
-// ErrRewound means that the ledger has lost commits that this host has seen.
-var ErrRewound = errors.New("the ledger is older than this host's replica")
+// ErrRewound is [ledger.ErrRewound].
+var ErrRewound = ledger.ErrRewound
 
 // Sync returns once the replica has every commit made before the call.
 func (s *Store) Sync(ctx context.Context) error {
@@ -62,11 +63,11 @@ func (s *Store) Sync(ctx context.Context) error {
 	if err == nil {
 		err = s.await(ctx, newest)
 	}
-	if err != nil {
-		return err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.contact.Cause = err; err != nil {
+		return err
+	}
 	if s.seal != nil && s.seal.Done { // a challenge would be in the new one, so this must renew no lease
 		return errors.New("the fleet has moved to another ledger")
 	}

@@ -23,6 +23,7 @@ const lag = 250 * time.Millisecond
 // state is all that the file holds besides records and events.
 type state struct {
 	Revision ledger.Revision      `json:"revision"`
+	Op       string               `json:"op,omitempty"`
 	Synced   time.Time            `json:"synced"`
 	Counts   map[board.Status]int `json:"counts"` // of finished tickets
 	Local    local                `json:"local"`
@@ -39,7 +40,7 @@ func (s *Store) load(tx *bbolt.Tx) error {
 			return err
 		}
 	}
-	s.revision, s.contact.Last, s.local = st.Revision, st.Synced, st.Local
+	s.revision, s.op, s.contact.Last, s.local = st.Revision, st.Op, st.Synced, st.Local
 	maps.Copy(s.counts, st.Counts)
 	return tx.Bucket(hotBucket).ForEach(func(key, sealed []byte) error {
 		e, err := unseal(key, sealed)
@@ -116,7 +117,7 @@ func (s *Store) gather() flush {
 	for _, t := range s.unsettled { // these are counted again as they are loaded
 		finished[t.Status]--
 	}
-	f := flush{state: state{s.revision, s.contact.Last, finished, s.local.clone()}, logs: s.logs}
+	f := flush{state: state{s.revision, s.op, s.contact.Last, finished, s.local.clone()}, logs: s.logs}
 	for _, e := range s.pending {
 		if e.Value != nil && s.isHot(e.Key) {
 			f.hot = append(f.hot, e)

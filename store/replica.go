@@ -15,6 +15,7 @@ import (
 func (s *Store) apply(b ledger.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	end := b.End()
 	if b.Whole {
 		var err error
 		if b.Entries, err = s.difference(b); err != nil {
@@ -44,7 +45,7 @@ func (s *Store) apply(b ledger.Batch) error {
 		s.pending[e.Key] = e
 	}
 	s.publish(&n)
-	s.revision = b.Revision
+	s.revision, s.op = end.Revision, end.Op
 	s.announce(n)
 	wake(s.dirty)
 	return nil

@@ -44,6 +44,7 @@ type Store struct {
 	mu sync.RWMutex
 	view
 	revision ledger.Revision
+	op       string // of that revision
 	contact  Contact
 	local    local
 	fault    error                   // why the last flush failed
@@ -83,8 +84,9 @@ func (s *Store) Connect(l ledger.Ledger, kind ledger.Kind) {
 
 // Run follows the ledger and writes the file, until ctx ends or one of them cannot go on.
 func (s *Store) Run(ctx context.Context) error {
+	from := ledger.Position{Revision: s.revision, Op: s.op} // which only the follower changes
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.ledger.Follow(ctx, s.Revision(), s.apply) })
+	group.Go(func() error { return s.ledger.Follow(ctx, from, s.apply) })
 	group.Go(func() error { return s.writeBehind(ctx) })
 	if s.train != nil {
 		group.Go(func() error { return s.train.run(ctx) })

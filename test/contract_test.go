@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/internal/ledger/etcd"
+	"muster/internal/ledger/git"
 )
 
 func TestContractOfTheEmbeddedLedger(t *testing.T) {
@@ -32,9 +34,9 @@ func TestContractOfTheEmbeddedLedger(t *testing.T) {
 
 func TestContractOfTheGitLedger(t *testing.T) {
 	t.Parallel()
-	contract(t, func(f *fleet, _ ledger.Edition) func() ledger.Site {
+	contract(t, func(f *fleet, e ledger.Edition) func() ledger.Site {
 		r := f.newRemote()
-		open, opened := f.gitSites(r.URL, 0), 0
+		open, opened := f.gitSites(git.Config{Remote: r.URL, Edition: e}), 0
 		return func() ledger.Site {
 			if opened++; opened > 1 { // once it has been set up
 				r.Mute.Add(2)
@@ -98,7 +100,7 @@ func (f *fleet) follow(site ledger.Site) *follower {
 	var following sync.WaitGroup
 	f.Cleanup(following.Wait)
 	following.Go(func() {
-		_ = site.Follow(f.Context(), 0, func(b ledger.Batch) error {
+		_ = site.Follow(f.Context(), ledger.Position{}, func(b ledger.Batch) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if b.Revision <= r.revision {
@@ -161,6 +163,10 @@ func contract(t *testing.T, backend func(*fleet, ledger.Edition) (open func() le
 			f.largeChangesAreAtomic(hosts[0], hosts[1])
 			if late := f.follow(open()).current(); !reflect.DeepEqual(late, hosts[0].current()) || !reflect.DeepEqual(late, hosts[2].current()) {
 				t.Error("the followers differ")
+			}
+			head, _ := first.Sync(f.ctx())
+			if err := open().Follow(f.ctx(), ledger.Position{Revision: head - 1, Op: ledger.NewOp()}, func(ledger.Batch) error { return nil }); !strings.Contains(fmt.Sprint(err), "rewound") {
+				t.Errorf("following from a commit that it does not have gave %v", err)
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -124,11 +125,43 @@ func TestARewoundOrDeletedRefStopsTheHostUntilItIsPutBack(t *testing.T) {
 		if f.must(a.Start()); a.exit() != 1 {
 			t.Fatal("a restart forgot it")
 		}
-		repairs := regexp.MustCompile(`run: (git .*)`).FindAllStringSubmatch(a.Log(), -1)
+		repairs := regexp.MustCompile(`run: (git [^\n]*)`).FindAllStringSubmatch(a.Log(), -1)
 		f.sh(repairs[len(repairs)-1][1])
 		a.restart()
 		a.ticket(key)
 	}
+}
+
+func TestAHostOnACopyOfTheRemoteStops(t *testing.T) {
+	t.Parallel()
+	f := emptyFleet(t)
+	r, a, b := f.newPair()
+	b.Stop(syscall.SIGTERM)
+	b.restart("--ledger", "git+"+r.Dir) // the same remote, by its path
+	a.awaitTicket(b.add(board.Draft{Run: "true"}), board.Done)
+	b.Stop(syscall.SIGTERM)
+	f.sh("git clone -q --mirror " + r.Dir + " " + f.dir + "/copy.git")
+	if f.must(b.Start("--ledger", "git+"+f.dir+"/copy.git")); b.exit() != 1 || !strings.Contains(b.Log(), "not the same ledger") {
+		t.Fatal("it went on by itself")
+	}
+	a.awaitTicket(a.add(board.Draft{Run: "true"}), board.Done)
+}
+
+func TestACopyFromAnUnfinishedMoveIsNeverFollowed(t *testing.T) {
+	t.Parallel()
+	f := emptyFleet(t)
+	open := f.gitSites(git.Config{Remote: f.newRemote().Dir})
+	mover, late := open(), open()
+	f.must(errors.Join(mover.Load(f.ctx(), ledger.Batch{Whole: true}), mover.Load(f.ctx(), ledger.Batch{Whole: true, Revision: ledger.Edition(2).Base()})))
+	f.eventually("it to refuse that edition", func() bool {
+		ctx, cancel := context.WithTimeout(f.ctx(), 200*time.Millisecond)
+		defer cancel()
+		_, err := late.Sync(ctx)
+		if err == nil {
+			t.Fatal("it followed")
+		}
+		return strings.Contains(err.Error(), "a move")
+	})
 }
 
 func TestARemoteThatCannotHoldALedgerIsRefusedAtSetUp(t *testing.T) {
@@ -190,7 +223,7 @@ func TestAGitLedgerKeepsToItsPaceAndSlowsDownWhenTold(t *testing.T) {
 	t.Parallel()
 	f := emptyFleet(t)
 	r := f.newRemote()
-	open := f.gitSites(r.URL, 3)
+	open := f.gitSites(git.Config{Remote: r.URL, PerMinute: 3})
 	a, b := open(), open()
 	f.must(a.Load(f.ctx(), ledger.Batch{Whole: true}))
 	r.Busy.Store(1)
@@ -217,7 +250,7 @@ func TestAGitLedgersHistoryIsBoundedAndAForkIsSeenAcrossIt(t *testing.T) {
 	t.Parallel()
 	f := emptyFleet(t)
 	r := f.newRemote()
-	open := f.gitSites(r.Dir, 0)
+	open := f.gitSites(git.Config{Remote: r.Dir})
 	writer, forked := open(), open()
 	f.must(writer.Load(f.ctx(), ledger.Batch{Whole: true}))
 	sleeper := f.follow(open())

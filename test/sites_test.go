@@ -29,11 +29,12 @@ func (f *fleet) serve(dir string) *remote.Remote {
 func (f *fleet) newRemote() *remote.Remote { return f.serve(filepath.Join(f.TempDir(), "ledger.git")) }
 
 // gitSites returns a function that opens one more host's way to a remote.
-func (f *fleet) gitSites(url string, perMinute int) func() *git.Ledger {
+func (f *fleet) gitSites(c git.Config) func() *git.Ledger {
 	key, err := git.NewKey()
 	f.must(err)
 	return func() *git.Ledger {
-		l, err := git.Open(f.ctx(), git.Config{Dir: f.TempDir(), Remote: url, Key: key, PerMinute: perMinute, Log: slog.New(slog.DiscardHandler)})
+		c.Dir, c.Key, c.Log = f.TempDir(), key, slog.New(slog.DiscardHandler)
+		l, err := git.Open(f.ctx(), c)
 		f.must(err)
 		f.Cleanup(l.Close)
 		return l

@@ -86,7 +86,7 @@ func TestHostThatMissedCompactedHistoryReloads(t *testing.T) {
 
 	direct := f.ledgerAs(f.ctx(), monitor)
 	f.eventually("the ledger to be compacted", func() (whole bool) {
-		_ = direct.Follow(f.ctx(), seen, func(b ledger.Batch) error { whole = b.Whole; return context.Canceled })
+		_ = direct.Follow(f.ctx(), ledger.Position{Revision: seen}, func(b ledger.Batch) error { whole = b.Whole; return context.Canceled })
 		return whole
 	})
 	monitor.restart()

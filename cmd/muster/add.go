@@ -47,7 +47,9 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 			if err := complete(&d, env); err != nil {
 				return err
 			}
+			done := a.notes.busy(func() string { return "waiting for the ledger" })
 			t, fresh, err := c.Add(ctx, d)
+			done()
 			return answer(a, t, err, func() {
 				a.out.line(t.Key)
 				switch {

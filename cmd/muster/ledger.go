@@ -32,6 +32,7 @@ Each host then starts again by itself, and hands its runs over as in a clean sto
 // moveLedger returns once this host is ready on the new ledger.
 func moveLedger(ctx context.Context, c *client.Client, url string) (wire.Status, error) {
 	const restart = 2 * time.Minute
+	c.Stale = nil // as it is for a moment
 	to, err := c.MoveLedger(ctx, url)
 	if err != nil {
 		return wire.Status{}, err

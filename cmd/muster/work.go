@@ -32,7 +32,9 @@ func (a *app) changes(cmd *cobra.Command, given *wire.Conditions, request func(a
 }
 
 func (a *app) change(ctx context.Context, c *client.Client, verb client.Verb, key string, body wire.Change) error {
+	done := a.notes.busy(func() string { return "waiting for the ledger, or for a run to end" })
 	t, err := c.Change(ctx, verb, key, body)
+	done()
 	return answer(a, t, err, func() {
 		if verb == client.Claim {
 			a.out.line(fmt.Sprintf("%s is yours, in round %d, under generation %d", t.Key, t.Round, t.Generation))

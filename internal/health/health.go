@@ -49,22 +49,8 @@ func Gather(n *cluster.Node, s *store.Store) Facts {
 
 // Notices lists what is wrong, worst first.
 func (f Facts) Notices() []Notice {
-	all := []Notice{}
+	all := f.aboutLedger()
 	add := func(code, message, hint string) { all = append(all, Notice{code, message, hint}) }
-	toReach, toWrite := "check this host's network and credentials for "+f.Ledger.URL, "check that this host may write to "+f.Ledger.URL+", and that it has room"
-	if f.Ledger.Kind() == ledger.Embedded {
-		toReach = "start the voters that are down; muster hosts lists them"
-		toWrite = "check the voters' disks, and restart them one by one, which gives back the space of compacted history"
-	}
-	if !f.Contact.InTouch {
-		add("ledger_away", "this host cannot reach the ledger, so nothing runs or changes here", toReach)
-	}
-	if f.Contact.Refusal != nil {
-		add("ledger_unwritable", "this host can read the ledger, but not write to it: "+f.Contact.Refusal.Error(), toWrite)
-	}
-	if f.Seal != nil {
-		add("ledger_sealed", fmt.Sprintf("nothing changes while %s moves the ledger to %s", f.Seal.By, f.Seal.To.URL), "muster status, in a moment")
-	}
 	if f.StoreFault != nil {
 		add("store_fault", f.StoreFault.Error(), "free some space; the host recovers by itself")
 	}

@@ -22,6 +22,12 @@ type Entry struct {
 	Version Revision
 }
 
+// Position is a place in the ledger's history. A ledger that was rewound can come to the same revision again, but not to the same operation.
+type Position struct {
+	Revision Revision
+	Op       string // "" if that is not known
+}
+
 // Batch is one or more whole commits, in order.
 type Batch struct {
 	Revision Revision
@@ -31,13 +37,25 @@ type Batch struct {
 	Whole bool
 }
 
+// End returns the position after the batch.
+func (b Batch) End() Position {
+	for _, e := range slices.Backward(b.Entries) {
+		if kind, _ := Split(e.Key); kind == LogKind && e.Version == b.Revision {
+			return Position{b.Revision, e.Key}
+		}
+	}
+	return Position{Revision: b.Revision}
+}
+
 var (
+	// ErrRewound means that the ledger has lost commits that this host has seen.
+	ErrRewound = errors.New("the ledger has been rewound, and lacks changes that this host has seen")
 	// ErrStale refuses a change because a record that it read has moved.
 	ErrStale = errors.New("a record changed since it was read")
 	// ErrFull refuses a change because the ledger has reached its size limit.
 	ErrFull = errors.New("the ledger has reached its size limit")
 	// ErrUntaken is wrapped in a failure after which the change is known not to be applied.
-	ErrUntaken = errors.New("the ledger did not take the change")
+	ErrUntaken = errors.New("the ledger has refused")
 	// ErrDenied refuses a host that has been removed from the fleet.
 	ErrDenied = errors.New("this host has been removed from the fleet")
 )
@@ -58,8 +76,8 @@ type Ledger interface {
 	// ErrStale it returns a revision that shows the newer record. After any
 	// error but those of this package, c may have been applied, or may yet be.
 	Commit(ctx context.Context, c *Change) (Revision, error)
-	// Follow hands every commit after a revision to apply, until that fails.
-	Follow(ctx context.Context, after Revision, apply func(Batch) error) error
+	// Follow hands every commit after a position to apply, until that fails, or the ledger is found to lack that position.
+	Follow(ctx context.Context, after Position, apply func(Batch) error) error
 	// Sync returns the newest revision, as the authority confirms it.
 	Sync(ctx context.Context) (Revision, error)
 }
@@ -67,7 +85,7 @@ type Ledger interface {
 // Read returns every record as of a revision that the ledger has reached, or of a later one.
 func Read(ctx context.Context, l Ledger, at Revision) (Batch, error) {
 	enough, whole, records := errors.New("enough"), Batch{Whole: true}, map[string]Entry{}
-	err := l.Follow(ctx, 0, func(b Batch) error {
+	err := l.Follow(ctx, Position{}, func(b Batch) error {
 		if b.Whole {
 			clear(records)
 		}

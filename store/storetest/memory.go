@@ -126,8 +126,8 @@ func (m *Memory) Sync(ctx context.Context) (revision ledger.Revision, err error)
 }
 
 // Follow implements [ledger.Ledger].
-func (m *Memory) Follow(ctx context.Context, after ledger.Revision, apply func(ledger.Batch) error) error {
-	for {
+func (m *Memory) Follow(ctx context.Context, from ledger.Position, apply func(ledger.Batch) error) error {
+	for after := from.Revision; ; {
 		var batches []ledger.Batch
 		if err := m.await(ctx, func() bool {
 			batches = slices.Clone(m.log[min(int(after), len(m.log)):])

@@ -52,14 +52,16 @@ func (c *Client) Sync(ctx context.Context) (ledger.Revision, error) {
 // retry makes a call until it is answered or ctx ends, moving to another
 // endpoint after each failure.
 func (c *Client) retry(ctx context.Context, call func(context.Context, *link) error) error {
-	for limit := firstTry; ; {
+	for limit, first := firstTry, true; ; first = false {
 		l, err := c.connect()
 		if err == nil {
 			began := time.Now()
 			if err = l.try(ctx, limit, call); err == nil {
 				return nil
 			}
-			if refusal := c.final(err); refusal != nil {
+			if refusal := c.final(err); refusal != nil && first && status.Code(err) == codes.PermissionDenied && c.outside {
+				return fmt.Errorf("%w: %s", ledger.ErrUntaken, status.Convert(err).Message())
+			} else if refusal != nil {
 				return refusal
 			}
 			if time.Since(began) >= limit {

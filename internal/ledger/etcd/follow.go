@@ -19,6 +19,7 @@ var errCompacted = errors.New("the revision has been compacted")
 // follower is the state of one call to Follow.
 type follower struct {
 	layout
+	last  ledger.Position
 	next  int64 // etcd's revision to watch from, or 0 to load every record first
 	gone  error // the answer to a ledger that is deleted
 	apply func(ledger.Batch) error
@@ -27,14 +28,14 @@ type follower struct {
 
 // Follow implements [ledger.Ledger]. A link that has gone quiet is not noticed
 // here: the next Sync fails on it, and gives it up.
-func (c *Client) Follow(ctx context.Context, after ledger.Revision, apply func(ledger.Batch) error) error {
+func (c *Client) Follow(ctx context.Context, after ledger.Position, apply func(ledger.Batch) error) error {
 	m, err := c.layout(ctx)
 	if err != nil {
 		return err
 	}
 	f := &follower{layout: m, apply: apply, gone: c.gone()}
-	if after > m.Edition.Base() {
-		f.next = m.etcd(after) + 1
+	if after.Revision > m.Edition.Base() {
+		f.last, f.next = after, m.etcd(after.Revision)+1
 	}
 	for {
 		if l, err := c.connect(); err == nil {
@@ -60,6 +61,15 @@ func (f *follower) follow(ctx context.Context, l *link) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(l.alive, cancel)()
+	if f.last.Op != "" { // the cluster may have been restored since the last connection
+		found, err := l.kv.Range(ctx, &pb.RangeRequest{Key: f.key(f.last.Op), KeysOnly: true})
+		if err != nil {
+			return err
+		} else if f.revision(written(found)) != f.last.Revision {
+			f.err = ledger.ErrRewound
+			return f.err
+		}
+	}
 	if f.next == 0 {
 		if err := f.load(ctx, l.kv); err != nil {
 			return err
@@ -109,7 +119,7 @@ func (f *follower) receive(stream pb.Watch_WatchClient) error {
 }
 
 func (f *follower) deliver(b ledger.Batch, at int64) error {
-	f.next, f.err = at+1, f.apply(b)
+	f.last, f.next, f.err = b.End(), at+1, f.apply(b)
 	return f.err
 }
 

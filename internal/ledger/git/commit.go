@@ -20,7 +20,7 @@ const (
 	// maxLinks bounds the history on the remote.
 	maxLinks = 256
 	// maxRefusals is how often a push may fail for certain, with no rival to explain it.
-	maxRefusals = 4
+	maxRefusals = 2
 )
 
 // Commit implements [ledger.Ledger]. A push whose answer is lost is made again on the same
@@ -60,6 +60,7 @@ func (l *Ledger) Commit(ctx context.Context, c *ledger.Change) (ledger.Revision,
 		if lookErr == nil && l.head() != head {
 			continue
 		} else if refusals++; doubt != head && (lookErr != nil || refusals >= maxRefusals) {
+			l.update(func() { l.pace.refused(time.Now()) })
 			return 0, fmt.Errorf("%w: %w", ledger.ErrUntaken, err)
 		} else if lookErr != nil || !t.rest(ctx) {
 			return 0, err
@@ -103,7 +104,7 @@ func (l *Ledger) judge(c *ledger.Change, doubt link) (head link, answer ledger.R
 			return head, head.revision, ledger.ErrStale
 		}
 	}
-	if early := l.pace.early(time.Now()); early != nil && doubt != head && !c.Urgent() {
+	if early := l.pace.early(time.Now(), c.Urgent()); early != nil && doubt != head {
 		return head, 0, early
 	}
 	return head, 0, nil
@@ -121,9 +122,16 @@ func (l *Ledger) extend(ctx context.Context, head link, c *ledger.Change) (strin
 	l.mu.Lock()
 	links := len(l.history.links)
 	l.mu.Unlock()
-	if links < maxLinks || c.Urgent() && links < 2*maxLinks { // a whole frame may be slow to send
-		return l.store(ctx, f, head.commit)
+	if links >= 2*maxLinks || links >= maxLinks && !c.Urgent() { // a whole frame may be slow to send
+		if commit, err := l.afresh(ctx, head, f); !errors.Is(err, ledger.ErrFull) || !c.Urgent() { // a full ledger can still be moved
+			return commit, err
+		}
 	}
+	return l.store(ctx, f, head.commit)
+}
+
+// afresh makes a commit with no parent, of every record as a frame leaves it.
+func (l *Ledger) afresh(ctx context.Context, head link, f frame) (string, error) {
 	whole, err := ledger.Read(ctx, l, head.revision) // if it is newer, the push is refused
 	if err != nil {
 		return "", err
@@ -155,7 +163,7 @@ func (l *Ledger) push(ctx context.Context, ref, from, to string) error {
 	git := l.git.With("GIT_TRACE_PACKET="+path, "GIT_TRACE_CURL="+path, "GIT_TRACE_CURL_NO_DATA=1", "GIT_TRACE_REDACT=1")
 	out, err := git.Run(ctx, "push", "--porcelain", "--no-follow-tags", "--force-with-lease="+ref+":"+from, "--", l.config.Remote, to+":"+ref)
 	if err == nil {
-		l.update(func() { l.pace.pause = 0 })
+		l.update(func() { l.pace.pause, l.pace.rest = 0, 0 })
 		return nil
 	}
 	trace, unread := os.ReadFile(path)
@@ -169,8 +177,12 @@ func (l *Ledger) push(ctx context.Context, ref, from, to string) error {
 		if asked != nil {
 			seconds, _ = strconv.Atoi(string(asked[1]))
 		}
-		l.update(func() { l.pace.slowDown(time.Duration(seconds)*time.Second, time.Now()) })
-		l.config.Log.Warn("the ledger's remote has asked for fewer pushes", "cause", err)
+		l.update(func() {
+			if l.pace.pause == 0 {
+				l.config.Log.Warn("the ledger's remote has asked for fewer pushes", "cause", err)
+			}
+			l.pace.slowDown(time.Duration(seconds)*time.Second, time.Now())
+		})
 	}
 	if sent := unread != nil || strings.Contains(string(trace), cmp.Or(to, from)+" "+ref); sent && !rejected && !strings.Contains(err.Error(), "429") {
 		return fmt.Errorf("%w: %w", errInDoubt, err)

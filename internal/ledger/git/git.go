@@ -29,6 +29,7 @@ const Ref = "refs/muster/ledger"
 type Config struct {
 	Dir       string // for this host's copy
 	Remote    string
+	Edition   ledger.Edition
 	Key       string // from [NewKey]
 	PerMinute int    // how many pushes the whole fleet may make; 0 for any number
 	Log       *slog.Logger

@@ -39,8 +39,9 @@ func (h history) has(commit string) bool {
 }
 
 var (
-	errRewound = errors.New("it has been rewound, and lacks changes that this host has seen")
 	errDeleted = errors.New("it has been deleted")
+	// The copy that a move has made counts only once the move is done, which that copy cannot say.
+	errLater = errors.New("it has been replaced in a move, and this host must hear from a live worker where the fleet is")
 )
 
 // resolve returns where a ref of this host's copy is, or "".
@@ -60,9 +61,9 @@ func (l *Ledger) adopt(ctx context.Context, commit, had string, own bool) error 
 	}
 	more, fresh, turns, err := l.since(ctx, head, commit)
 	if err == nil && fresh && head.op != "" && more.versions[head.op] != head.revision { // every operation id is kept
-		err = errRewound
+		err = ledger.ErrRewound
 	}
-	if errors.Is(err, errRewound) && had != head.commit {
+	if errors.Is(err, ledger.ErrRewound) && had != head.commit {
 		return errOvertaken
 	} else if err != nil {
 		return err
@@ -93,14 +94,17 @@ func (l *Ledger) since(ctx context.Context, head link, commit string) (more hist
 	if err != nil {
 		return more, false, nil, err
 	} else if listed == "" {
-		return more, false, nil, errRewound
+		return more, false, nil, ledger.ErrRewound
 	}
 	more.versions = map[string]ledger.Revision{}
 	err = l.read(ctx, strings.Fields(listed), func(commit string, f frame) error {
-		if first := len(more.links) == 0; first && f.Whole {
+		switch edition := f.Revision.Edition(); {
+		case edition > l.config.Edition:
+			return errLater
+		case edition == l.config.Edition && len(more.links) == 0 && f.Whole:
 			fresh = true
-		} else if f.Follows != head.op || f.Revision != head.revision+1 {
-			return errRewound
+		case edition < l.config.Edition || f.Follows != head.op || f.Revision != head.revision+1:
+			return ledger.ErrRewound
 		}
 		for _, e := range f.Entries {
 			if more.versions[e.Key] = e.Version; e.Value == nil {
@@ -117,11 +121,17 @@ func (l *Ledger) since(ctx context.Context, head link, commit string) (more hist
 }
 
 // Follow implements [ledger.Ledger]. It learns of other hosts' commits at each Sync.
-func (l *Ledger) Follow(ctx context.Context, after ledger.Revision, apply func(ledger.Batch) error) error {
-	if after == 0 {
-		after = -1 // a new ledger is at 0
+func (l *Ledger) Follow(ctx context.Context, from ledger.Position, apply func(ledger.Batch) error) error {
+	after := cmp.Or(from.Revision, -1) // a new ledger is at 0
+	if _, err := l.Sync(ctx); err != nil {
+		return err
 	}
-	l.ask()
+	l.mu.Lock()
+	lost := from.Op != "" && after.Edition() == l.config.Edition && l.history.versions[from.Op] != after
+	l.mu.Unlock()
+	if lost {
+		return ledger.ErrRewound
+	}
 	for {
 		var commits []string
 		err := l.await(ctx, func() bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"muster/internal/board"
@@ -16,7 +17,7 @@ const (
 	longTry  = 160 * time.Second
 
 	firstPause = 250 * time.Millisecond
-	longPause  = 4 * time.Second
+	longPause  = 6 * time.Second
 )
 
 // tries spaces and bounds the calls that make up one operation.
@@ -100,12 +101,12 @@ func (l *Ledger) look(ctx context.Context, t *tries) bool {
 	} else if err == nil {
 		err = l.adopt(ctx, commit, had, false)
 	}
-	broken := errors.Is(err, errDeleted) || errors.Is(err, errRewound) || errors.Is(err, errForeign)
+	broken := errors.Is(err, errDeleted) || errors.Is(err, ledger.ErrRewound) || errors.Is(err, errForeign)
 	l.update(func() {
 		if l.fault = err; err == nil {
 			l.answered, l.pace.looked = asked, began
 		} else if broken {
-			l.fatal = l.broken(err)
+			l.fatal = l.broken(err, commit)
 		}
 	})
 	return err == nil || broken
@@ -123,12 +124,13 @@ func (l *Ledger) fetch(ctx context.Context) (string, error) {
 }
 
 // broken words a ledger that must not be used until a person has mended it. The caller holds the lock.
-func (l *Ledger) broken(cause error) error {
+func (l *Ledger) broken(cause error, found string) error {
 	head := l.history.head()
 	failure := board.Errorf(board.HostFault, "the ledger at %s in %s cannot be used: %v", Ref, l.config.Remote, cause)
 	if head.commit == "" {
 		return failure.Try("check this host's --ledger; or put the ref back from another host, whose muster up says how")
 	}
-	return failure.Try(fmt.Sprintf("this host has revision %d; on the host that has the highest, run: git --git-dir '%s' push --force '%s' %s:%s",
-		head.revision, l.config.Dir, l.config.Remote, seenRef, Ref))
+	// Two histories cannot be merged, so one of them has to give way.
+	return failure.Try(fmt.Sprintf("to give up what only this host has, delete its %s and muster.db; or to put back its revision %d, in place of any change made since, run: git --git-dir '%s' push --force-with-lease=%s:%s '%s' %s:%[4]s",
+		filepath.Base(l.config.Dir), head.revision, l.config.Dir, Ref, found, l.config.Remote, seenRef))
 }

@@ -15,10 +15,12 @@ type pace struct {
 	interval time.Duration
 	drained  time.Time // when the turns so far will have been paid for
 	looked   time.Time // a frame that is new was pushed after this, whatever its host's clock said
-	wasOwn   bool
+	own      time.Time // when the last turn ended, if it was this host's
 
 	pause       time.Duration // the last that the remote asked for, until a push goes through
 	pausedUntil time.Time
+	rest        time.Duration // the last after a refusal, which holds back even what is urgent
+	restedBy    time.Time
 }
 
 func newPace(perMinute int) pace {
@@ -39,25 +41,37 @@ func later(a, b time.Time) time.Time {
 func (p *pace) count(at time.Time, own bool, now time.Time) {
 	ago := max(0, min(now.Sub(at), now.Sub(p.looked)))
 	p.drained = now.Add(min(later(p.drained, now.Add(-ago)).Sub(now)+p.interval, 2*p.interval))
-	p.wasOwn = own
+	if p.own = (time.Time{}); own {
+		p.own = now
+	}
 }
 
 // slowDown obeys a remote that has asked for it: for as long as it says, or else for a minute and then longer.
 func (p *pace) slowDown(asked time.Duration, now time.Time) {
+	p.refused(now)
 	if p.pause = min(max(time.Minute, 2*p.pause), 15*time.Minute); asked > 0 {
 		p.pause = min(asked, time.Hour)
 	}
 	p.pausedUntil = now.Add(p.pause)
 }
 
-// early returns why a change that is not urgent must wait, or nil.
-func (p *pace) early(now time.Time) *ledger.Early {
+// refused takes note of a push that failed for certain, with no rival to explain it.
+func (p *pace) refused(now time.Time) {
+	p.rest = min(max(time.Second/2, 2*p.rest), 15*time.Second)
+	p.restedBy = now.Add(p.rest)
+}
+
+// early returns why a change must wait, or nil.
+func (p *pace) early(now time.Time, urgent bool) *ledger.Early {
 	turn := p.drained.Add(-p.interval)
-	if p.wasOwn {
-		turn = turn.Add(min(courtesy, p.interval/4))
+	if !p.own.IsZero() {
+		turn = later(turn, p.own).Add(min(courtesy, p.interval/4))
 	}
-	if wait := later(turn, p.pausedUntil).Sub(now); wait > 0 {
-		return &ledger.Early{Wait: wait, Told: p.pausedUntil.After(now)}
+	if turn = later(turn, p.pausedUntil); urgent {
+		turn = now
+	}
+	if wait := later(turn, p.restedBy).Sub(now); wait > 0 {
+		return &ledger.Early{Wait: wait, Told: !urgent && p.pausedUntil.After(now)}
 	}
 	return nil
 }

@@ -40,13 +40,7 @@ func (l *Ledger) Load(ctx context.Context, whole ledger.Batch) error {
 	} else if edition >= whole.Revision.Edition() {
 		return ledger.ErrSuperseded
 	}
-	f := frame{Batch: whole}
-	for _, e := range whole.Entries {
-		if kind, _ := ledger.Split(e.Key); kind == ledger.LogKind && e.Version == whole.Revision {
-			f.Op = e.Key
-		}
-	}
-	commit, err := l.store(ctx, f, "")
+	commit, err := l.store(ctx, frame{Batch: whole, Op: whole.End().Op}, "")
 	if err != nil {
 		return err
 	}

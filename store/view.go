@@ -29,6 +29,7 @@ type view struct {
 	invitations map[string]ledger.Invitation
 	alerts      map[string]ledger.Alert
 	terms
+	trackers
 	quarantine map[string]error
 }
 
@@ -51,7 +52,7 @@ func newView() view {
 		running: map[string]map[board.Key]*board.Ticket{}, counts: map[board.Status]int{}, finished: map[board.Key]board.Status{},
 		imports: map[string]Staging{}, staged: map[board.Key]*board.Ticket{},
 		invitations: map[string]ledger.Invitation{}, quarantine: map[string]error{},
-		terms: newTerms(), alerts: map[string]ledger.Alert{}, unsettled: map[board.Key]*board.Ticket{},
+		terms: newTerms(), trackers: newTrackers(), alerts: map[string]ledger.Alert{}, unsettled: map[board.Key]*board.Ticket{},
 	}
 }
 
@@ -87,6 +88,9 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 	case ledger.ProjectKind, ledger.ParkingKind, ledger.SpendKind, ledger.SecretKind:
 		n.hosts = n.hosts || kind != ledger.SpendKind
 		err = v.takeTerm(e)
+	case ledger.ConnectionKind, ledger.PollerKind, ledger.LinkKind:
+		n.hosts = n.hosts || kind != ledger.LinkKind
+		err = v.takeTracker(e)
 	case ledger.AlertKind:
 		delete(v.alerts, e.Key)
 		err = takeOne(e, func(a *ledger.Alert) { v.alerts[e.Key] = *a })
@@ -202,7 +206,9 @@ func (v *view) publish(n *news) {
 
 // isHot reports whether a record is needed to build the view again.
 func (v *view) isHot(key string) bool {
-	switch kind, _ := ledger.Split(key); kind {
+	switch kind, name := ledger.Split(key); kind {
+	case ledger.LinkKind:
+		return v.links[name] != nil
 	case ledger.TicketKind:
 		k := ledger.TicketAt(key)
 		return v.open.Has(&board.Ticket{Key: k}) || v.staged[k] != nil || v.unsettled[k] != nil || v.quarantine[key] != nil

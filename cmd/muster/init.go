@@ -91,7 +91,7 @@ func describe(ctx context.Context, top string) (text string, complete bool, err 
 	} else {
 		text += "# gate: make test   # Muster runs it before any work is reviewed or landed\n"
 	}
-	text += "land: merge   # push approved work to the base; none leaves it on its branch\nagents:\n"
+	text += "land: merge   # push approved work to the base; pr merges a pull request; none leaves the branch\nagents:\n"
 	var found []project.Kind
 	for _, kind := range []project.Kind{project.Claude, project.Codex} {
 		if _, err := exec.LookPath(string(kind)); err == nil {

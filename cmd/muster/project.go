@@ -75,8 +75,11 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string) er
 	p, err := c.ApplyProject(ctx, name, dir, file)
 	return answer(a, p, err, func() {
 		lands := "leaves each branch for you to merge"
-		if p.Land == project.Merge {
+		switch p.Land {
+		case project.Merge:
 			lands = "pushes approved work to " + plain(p.Base)
+		case project.ByPull:
+			lands = "merges approved work as pull requests, once it has muster connect github --project " + p.Name
 		}
 		a.out.line(fmt.Sprintf("The project %s %s.\n  try: muster add TITLE --project %[1]s", p.Name, lands))
 		if trouble := unreachable(ctx, p); trouble != "" { // only a note, since the workers may see more than this machine does

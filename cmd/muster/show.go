@@ -63,6 +63,12 @@ func (a *app) printFields(t wire.Ticket) {
 	field("project", t.Project)
 	field("phase", t.Phase)
 	field("branch", t.Branch)
+	if t.Origin != nil {
+		field("issue", t.Origin.URL)
+	}
+	if t.Pull != nil {
+		field("pull", t.Pull.URL)
+	}
 	field("landed", t.Landed)
 	if t.Usage != (board.Usage{}) {
 		field("usage", t.Usage.String())

@@ -21,6 +21,7 @@ import (
 	"muster/internal/runner/driver"
 	"muster/internal/runner/proctree"
 	"muster/internal/tickets"
+	"muster/internal/tracker"
 	"muster/ownership"
 	"muster/store"
 )
@@ -38,6 +39,7 @@ type Server struct {
 	Store     *store.Store
 	Tickets   *tickets.Service
 	Desk      *runner.Desk
+	Trackers  *tracker.Manager
 	Metrics   *Metrics
 	Tag       proctree.Tag
 	URL       string
@@ -59,6 +61,7 @@ func (s *Server) Handler() http.Handler {
 	routes.HandleFunc("GET /debug/pprof/", profile)
 	mux := s.OpenHandler()
 	mux.Handle("/", s.guard(s.masking(routes)))
+	mux.HandleFunc("POST "+tracker.WebhookPath+"{name}", s.Trackers.ServeWebhook) // its signature stands in for a token
 	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(document)
@@ -105,6 +108,7 @@ func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
 	r.workRoutes()
 	r.streamRoutes()
 	r.projectRoutes()
+	r.trackerRoutes()
 	r.fleetRoutes()
 	return c.OpenAPI
 }

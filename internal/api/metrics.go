@@ -12,6 +12,7 @@ import (
 	"muster/internal/board"
 	"muster/internal/health"
 	"muster/internal/tickets"
+	"muster/internal/tracker"
 	"muster/ownership"
 	"muster/store"
 )
@@ -24,9 +25,9 @@ type Metrics struct {
 }
 
 // NewMetrics returns a host's metrics, with every count present at zero.
-func NewMetrics(n *cluster.Node, s *store.Store) *Metrics {
+func NewMetrics(n *cluster.Node, s *store.Store, t *tracker.Manager) *Metrics {
 	registry := prometheus.NewRegistry() // not the default one, which etcd fills
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{n, s})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{n, s, t})
 	return &Metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
 		claims: counter(registry, "muster_claims_total", "Claims that this host has tried.",
@@ -63,8 +64,9 @@ func (m *Metrics) TookOver() { m.takeovers.Inc() }
 
 // gauges reads a host's state.
 type gauges struct {
-	node  *cluster.Node
-	store *store.Store
+	node     *cluster.Node
+	store    *store.Store
+	trackers *tracker.Manager
 }
 
 func (gauges) Describe(chan<- *prometheus.Desc) {} // which leaves it to Collect
@@ -103,6 +105,18 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		gauge("muster_spend_today_dollars", "What the fleet's agents have spent today, by UTC.", dollars, prometheus.Labels{"basis": basis})
 	}
 	gauge("muster_spend_cap_dollars", "The fleet's cap for a day.", f.Purse.Caps.Day, nil)
+	for name, poller := range f.Pollers {
+		gauge("muster_tracker_failing", "1 while a connection's tracker cannot be read.", flag(poller.Trouble != ""), prometheus.Labels{"connection": name})
+	}
+	for _, u := range g.trackers.Usage() {
+		requests := prometheus.NewDesc("muster_tracker_requests_total", "Requests since this host began to poll a connection.", nil, prometheus.Labels{"connection": u.Connection})
+		out <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(u.Requests))
+		for _, q := range u.Quotas {
+			labels := prometheus.Labels{"connection": u.Connection, "quota": q.Name}
+			gauge("muster_tracker_quota_limit", "The size of a quota of a connection that this host polls.", float64(q.Limit), labels)
+			gauge("muster_tracker_quota_remaining", "What is left of it.", float64(q.Remaining), labels)
+		}
+	}
 	gauge("muster_parked_accounts", "Accounts that are at a usage limit.", float64(len(f.Purse.Parked)), nil)
 	gauge("muster_alerts", "Alerts that stand in the fleet.", float64(len(f.Alerts)), nil)
 	gauge("muster_standoffs", "Results here that have waited 45 minutes for a fence check.", float64(len(f.Standoffs())), nil)

@@ -43,6 +43,7 @@ func (s *Server) PeerHandler() http.Handler {
 	})
 	s.Desk.Checkpoints.Serve(mux)
 	s.Authority.Serve(mux)
+	s.Trackers.Serve(mux)
 	return mux
 }
 

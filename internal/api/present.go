@@ -33,7 +33,7 @@ func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
 		Run: t.Run, Body: t.Body, Accept: t.Accept, Needs: t.Needs, After: board.Names(t.After), Timeout: t.Timeout.String(), Dir: t.Dir,
 		Env: slices.Sorted(maps.Keys(t.Env)), Review: t.Review, Reviewer: string(t.Reviewer), ReviewKey: name(t.ReviewKey),
 		Returns: t.Returns, Findings: t.Findings, Asks: t.Asks, Answer: t.Answer, Heartbeat: t.Heartbeat,
-		Parent: name(t.Parent), Related: board.Names(t.Related), Runs: t.Runs,
+		Parent: name(t.Parent), Related: board.Names(t.Related), Runs: t.Runs, Origin: t.Origin, Pull: t.Pull,
 	}
 	if t.Audit != nil {
 		out.ReviewOf, out.ReviewRound = new(t.Audit.Of.String()), int(t.Audit.Round)

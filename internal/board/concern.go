@@ -30,6 +30,7 @@ const (
 // Findings that the workflow cannot get past. Each is an alert at once.
 const (
 	Held            Finding = "hold"
+	PullWaits       Finding = "pull_request_waits"
 	LandingFails    Finding = "landing_failed"
 	ReviewExhausted Finding = "review_retries_exhausted"
 	ReviewUnusable  Finding = "review_finished"

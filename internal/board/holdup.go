@@ -26,11 +26,13 @@ func (t *Ticket) holdup(board Tickets) Concern {
 	case t.Status.Finished():
 		return Concern{}
 	case t.Landing != nil:
-		return t.landingHoldup()
+		return cmp.Or(t.pullHoldup(board), t.landingHoldup())
 	case t.Status != InProgress && t.consulting(board):
 		return wait("the project's director is looking at it, as "+t.ConsultKey.String(), "muster logs "+t.ConsultKey.String())
 	case t.Status == Blocked && nextOfDirector(t, board).Do != "":
 		return Concern{Finding: ActionPending, Message: "it is about to be put to the project's director", Hint: "muster plan"}
+	case t.Status == Backlog && t.Origin != nil && len(t.Origin.Blockers) > 0:
+		return t.Origin.holdup()
 	case t.Status == Backlog:
 		return wait("it is in the backlog", t.try("move KEY todo"))
 	case t.Status == Blocked:

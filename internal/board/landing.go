@@ -111,7 +111,11 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 	} else if end.Landed != "" && end.Findings != "" {
 		e.tell(key, Event{Name: TicketLanding, Host: was.Fence.Host, Message: fmt.Sprintf("landed as %.12s", end.Landed)})
 	}
-	if err := e.change(key, func(t *Ticket) { t.Landing, t.Landed = &Landing{By: t.Landing.By}, end.Landed }); err != nil {
+	if err := e.change(key, func(t *Ticket) {
+		if t.Landing, t.Landed = (&Landing{By: t.Landing.By}), end.Landed; t.Pull != nil && end.Landed != "" {
+			t.Pull = &Pull{Number: t.Pull.Number, URL: t.Pull.URL, Merged: t.Pull.Number != 0, Over: true}
+		}
+	}); err != nil {
 		return err
 	}
 	switch t := e.Lookup(key); {

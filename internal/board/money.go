@@ -118,7 +118,9 @@ func (t *Ticket) Cast(board Tickets, purse Purse) Cast {
 	switch {
 	case p == nil:
 		return Cast{Wait: wait("its project "+t.Project+" cannot be read", "muster project apply "+t.Project+" FILE")}
-	case t.Landing != nil || t.Run != "":
+	case t.Landing != nil:
+		return Cast{Needs: with(t.Needs, project.Command.Label()), Wait: t.pullHoldup(board)}
+	case t.Run != "":
 		return Cast{Needs: with(t.Needs, project.Command.Label())}
 	case purse.Closed() != "":
 		raise := "--day-runs N"

@@ -114,6 +114,8 @@ type Ticket struct {
 	ReviewKey Key       `json:"review_key,omitempty"` // its latest review, of this round or an earlier one
 	Findings  string    `json:"findings,omitempty"`   // why it last came back
 
+	Origin   *Origin   `json:"origin,omitempty"`
+	Pull     *Pull     `json:"pull,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
 	Landing  *Landing  `json:"landing,omitempty"`
 	Landed   string    `json:"landed,omitempty"` // the commit on the base that holds this round's work

@@ -25,6 +25,9 @@ import (
 	"muster/internal/runner/proctree"
 	"muster/internal/runner/secret"
 	"muster/internal/tickets"
+	"muster/internal/tracker"
+	"muster/internal/tracker/github"
+	"muster/internal/tracker/linear"
 	"muster/ownership"
 	"muster/recovery"
 	"muster/store"
@@ -128,10 +131,15 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	d.lease = &recovery.Lease{Settings: s, Node: d.node, Store: d.store, Log: d.Log}
 	server := &api.Server{
 		Settings: s, Node: d.node, Authority: d.authority, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
-		Metrics: api.NewMetrics(d.node, d.store), Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: d.lease.Ready,
+		Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: d.lease.Ready,
 	}
+	server.Trackers = &tracker.Manager{
+		Node: d.node, Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey}, Log: d.Log,
+		Adapters: map[string]tracker.Adapter{"github": github.Adapter, "linear": linear.Adapter},
+	}
+	server.Metrics = api.NewMetrics(d.node, d.store, server.Trackers)
 	server.Desk = &runner.Desk{
-		Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey},
+		Store: d.store, Tickets: server.Tickets, Vault: server.Trackers.Vault, Merge: server.Trackers.Merge,
 		Checkpoints: &checkpoint.Exchange{
 			Shelf: checkpoint.Shelf{Dir: filepath.Join(s.DataDir, driver.Checkpoints), Salvage: filepath.Join(s.DataDir, driver.Salvage)},
 			Node:  d.node, Store: d.store, Peers: d.node.PeerClient(),

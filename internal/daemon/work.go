@@ -82,6 +82,7 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	defer d.start((&runner.Janitor{Options: runs, Shelf: &server.Desk.Checkpoints.Shelf}).Run)()
 	defer d.start((&scheduler.Workflow{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log}).Run)()
 	defer d.start((&alerts.Watcher{Node: d.node, Store: d.store, Waits: d.Settings.Waits, Log: d.Log}).Run)()
+	defer d.start(server.Trackers.Run)()
 	stopLease := d.start(d.lease.Run)
 	defer stopLease()
 	if err := d.wait(ctx); err != nil {

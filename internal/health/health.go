@@ -23,7 +23,9 @@ type Notice struct {
 }
 
 // NeedsPerson reports whether work waits until someone has acted on the notice.
-func (n Notice) NeedsPerson() bool { return n.Code == "day_cap" || n.Code == "host_sidelined" }
+func (n Notice) NeedsPerson() bool {
+	return n.Code == "day_cap" || n.Code == "host_sidelined" || n.Code == "tracker_failing"
+}
 
 // Facts are what notices are drawn from.
 type Facts struct {
@@ -38,13 +40,18 @@ type Facts struct {
 	Runs        []store.Run
 	Quarantined map[string]error
 	Alerts      map[string]ledger.Alert
+	Pollers     map[string]ledger.Poller // by connection
 	Purse       board.Purse
 	Now         time.Time
 }
 
 // Gather returns a host's facts as of now.
 func Gather(n *cluster.Node, s *store.Store) Facts {
-	return Facts{n.Name, n.View(), n.Ledger, s.Seal(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), s.Purse(time.Now()), time.Now()}
+	pollers := map[string]ledger.Poller{}
+	for _, c := range s.Connections() {
+		pollers[c.Name] = s.Poller(c.Name)
+	}
+	return Facts{n.Name, n.View(), n.Ledger, s.Seal(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), pollers, s.Purse(time.Now()), time.Now()}
 }
 
 // Notices lists what is wrong, worst first.
@@ -75,6 +82,11 @@ func (f Facts) Notices() []Notice {
 	}
 	for _, p := range f.Purse.Parked {
 		add("account_parked", fmt.Sprintf("the account %s is parked for %v: %s", p.Account, p.Until.Sub(f.Now).Round(time.Minute), p.Reason), "muster spend")
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Pollers)) {
+		if trouble := f.Pollers[name].Trouble; trouble != "" {
+			add("tracker_failing", fmt.Sprintf("the tracker of %s cannot be read: %s", name, trouble), "if its token has changed, run its muster connect again")
+		}
 	}
 	if f.Blocked > 0 {
 		add("blocked", fmt.Sprintf("blocked tickets wait for a person: %d", f.Blocked), "muster ls --status blocked")

@@ -102,7 +102,7 @@ type Log struct {
 
 // Plain is a record that may be written without the board's guard.
 type Plain interface {
-	Fleet | Seal | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | ownership.Host
+	Fleet | Seal | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | Connection | Poller | Link | ownership.Host
 }
 
 // Record is anything that the ledger stores.

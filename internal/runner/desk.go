@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"muster/internal/runner/driver"
 	"muster/internal/runner/secret"
 	"muster/internal/tickets"
+	"muster/ownership"
 	"muster/store"
 )
 
@@ -23,6 +25,8 @@ type Desk struct {
 	Tickets     *tickets.Service
 	Vault       *secret.Vault
 	Checkpoints *checkpoint.Exchange
+	// Merge returns the commit of the base that has a ticket's pull request, or "". With a guard it merges it first.
+	Merge func(ctx context.Context, t *board.Ticket, guard func(context.Context) error) (string, error)
 }
 
 // Answer answers one request of a driver, whose token has been checked.
@@ -36,6 +40,16 @@ func (d *Desk) Answer(ctx context.Context, g cluster.Grant, method, path string,
 	case route == http.MethodPut+" "+driver.CheckpointPath:
 		host, err := d.Checkpoints.Save(ctx, body)
 		return []byte(host), err
+	case path == driver.MergePath:
+		var guard func(context.Context) error
+		if method == http.MethodPut {
+			guard = func(ctx context.Context) error { return d.mayLand(ctx, g) }
+		}
+		merged, err := d.Merge(ctx, t, guard)
+		if err != nil {
+			return nil, board.Errorf(board.Unreachable, "%v", err)
+		}
+		return []byte(merged), nil
 	}
 	var request driver.Request
 	if err := json.Unmarshal(d.Vault.Known(ctx).Mask(body), &request); err != nil {
@@ -46,6 +60,16 @@ func (d *Desk) Answer(ctx context.Context, g cluster.Grant, method, path string,
 		return nil, err
 	}
 	return json.Marshal(reply)
+}
+
+// mayLand is the guard before a write that no fence can refuse.
+func (d *Desk) mayLand(ctx context.Context, g cluster.Grant) error {
+	if err := d.Store.Sync(ctx); err != nil {
+		return err
+	} else if t := d.Store.OpenTicket(g.Ticket); t == nil || g.Fence.Judge(t.Fence) != ownership.Held || t.Recalled() {
+		return errors.New("its landing has been superseded or recalled")
+	}
+	return nil
 }
 
 func (d *Desk) update(ctx context.Context, g cluster.Grant, t *board.Ticket, r driver.Request) (reply driver.Reply, err error) {

@@ -111,6 +111,11 @@ func (s *Service) Advance(ctx context.Context, key board.Key) (a board.Action, e
 	return a, err
 }
 
+// Edit adds to a change whatever a rule does for the fleet.
+func (s *Service) Edit(c *ledger.Change, rule func(*board.Edit) error) error {
+	return s.edit(c, 0, s.self, rule)
+}
+
 // edit adds to c whatever a rule does, if a ticket exists. Key 0 names none.
 func (s *Service) edit(c *ledger.Change, key board.Key, by board.Actor, rule func(*board.Edit) error) error {
 	stored := c.Board()

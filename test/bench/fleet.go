@@ -30,11 +30,7 @@ func withFleet(ctx context.Context, binary, dir string, run func(context.Context
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
 	f := &fleet{binary: binary, dir: dir}
-	defer func() {
-		for _, h := range f.hosts {
-			h.Stop(syscall.SIGKILL)
-		}
-	}()
+	defer f.kill()
 	err := os.Mkdir(dir, 0o700)
 	if err == nil {
 		err = syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600)
@@ -54,7 +50,9 @@ func withFleet(ctx context.Context, binary, dir string, run func(context.Context
 	return run(ctx, f)
 }
 
+// start replaces the fleet with one of these hosts.
 func (f *fleet) start(ctx context.Context, names []string, flags ...string) error {
+	f.kill()
 	var sponsor *child.Daemon
 	for _, name := range names {
 		h := child.New(f.binary, name, filepath.Join(f.dir, name))
@@ -80,11 +78,18 @@ func (f *fleet) start(ctx context.Context, names []string, flags ...string) erro
 	return f.settle(ctx)
 }
 
-// settle waits until every host sees all the others live, and a fleet that can lose one.
+func (f *fleet) kill() {
+	for _, h := range f.hosts {
+		h.Stop(syscall.SIGKILL)
+	}
+	f.hosts, f.http = nil, nil
+}
+
+// settle waits until every host sees all the others live, and a fleet that can lose one if it has several.
 func (f *fleet) settle(ctx context.Context) error {
 	for _, h := range f.hosts {
 		err := h.Await(ctx, func(s wire.Status) bool {
-			return s.Ready && s.Ledger.Survives == 1 && !slices.ContainsFunc(s.Hosts, func(h wire.Host) bool { return h.State != "live" })
+			return s.Ready && s.Ledger.Survives == min(1, len(f.hosts)-1) && !slices.ContainsFunc(s.Hosts, func(h wire.Host) bool { return h.State != "live" })
 		})
 		if err != nil {
 			return err

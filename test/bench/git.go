@@ -21,10 +21,6 @@ func (f *fleet) onGit(ctx context.Context) (*remote.Remote, error) {
 	}
 	context.AfterFunc(ctx, r.Close)
 	r.Delay.Store(int64(1500 * time.Millisecond))
-	for _, h := range f.hosts {
-		h.Stop(syscall.SIGKILL)
-	}
-	f.hosts, f.http = nil, nil
 	return r, f.start(ctx, []string{"laptop", "mini"}, "--ledger", "git+"+r.URL)
 }
 
@@ -44,7 +40,7 @@ func gitTraffic(ctx context.Context, f *fleet) error {
 	}
 	pushes, fetches, _ := count(func() error { time.Sleep(idle); return nil })
 	row("A git ledger, in an idle hour", fmt.Sprintf("%.0f pushes, %.0f fetches", pushes*float64(time.Hour/idle), fetches*float64(time.Hour/idle)))
-	paced := len(r.Pushes())
+	paced, raced := len(r.Pushes()), r.Raced.Load()
 	for _, c := range []struct {
 		name  string
 		count int
@@ -73,7 +69,7 @@ func gitTraffic(ctx context.Context, f *fleet) error {
 		within, _ := slices.BinarySearchFunc(times, at.Add(time.Minute), time.Time.Compare)
 		most = max(most, within-i)
 	}
-	row("The most pushes in any minute of those", fmt.Sprint(most))
+	row("The most pushes in any minute of those", fmt.Sprintf("%d; %d of all %d lost a race", most, r.Raced.Load()-raced, len(times)))
 	return err
 }
 

@@ -12,8 +12,8 @@ import (
 	"muster/internal/runner/repo"
 )
 
-// landing times a project's tickets, with agents that take no time, on a local remote of 2,000 files.
-func landing(ctx context.Context, f *fleet) error {
+// openShop makes a project with agents that take no time, on a local remote of 2,000 files.
+func (f *fleet) openShop(ctx context.Context) error {
 	const setUp = `git init -q -b main source; cd source
 		for d in $(seq 40); do mkdir d$d; for n in $(seq 50); do seq $((d * 1000 + n)) $((d * 1000 + n + 700)) > d$d/f$n; done; done
 		git add -A; git commit -qm first; git clone -q --bare . ../shop.git`
@@ -29,6 +29,13 @@ func landing(ctx context.Context, f *fleet) error {
 		return err
 	}
 	time.Sleep(5 * time.Second) // for each host to clone it
+	return nil
+}
+
+func landing(ctx context.Context, f *fleet) error {
+	if err := f.openShop(ctx); err != nil {
+		return err
+	}
 	var landed []time.Duration
 	running, err := collect(21, func(i int) (took time.Duration, err error) {
 		began := time.Now()

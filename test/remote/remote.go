@@ -28,11 +28,13 @@ type Remote struct {
 	Careless atomic.Bool  // it applies a push whatever that expects of the ref
 	Delay    atomic.Int64 // added to each push
 	Fetches  atomic.Int64
+	Raced    atomic.Int64 // pushes that expected the same of the ref as the one before
 
 	server *httptest.Server
 	git    http.Handler
 	mu     sync.Mutex
 	pushes []time.Time
+	last   string // what the last push expected
 }
 
 // Serve serves the bare repository in a directory, making it if need be.
@@ -85,7 +87,10 @@ func (r *Remote) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	r.mu.Lock()
-	r.pushes = append(r.pushes, time.Now())
+	if r.last == string(asked[1]) {
+		r.Raced.Add(1)
+	}
+	r.pushes, r.last = append(r.pushes, time.Now()), string(asked[1])
 	r.mu.Unlock()
 	if time.Sleep(time.Duration(r.Delay.Load())); r.Careless.Load() {
 		at, _ := exec.CommandContext(request.Context(), "git", "-C", r.Dir, "for-each-ref", "--format=%(objectname)", string(asked[2])).Output()

@@ -133,6 +133,21 @@ func (c *Client) Unpark(ctx context.Context, account string) (wire.Spend, error)
 	return call[wire.Spend](ctx, c, http.MethodDelete, "/parked/"+Segment(account), nil)
 }
 
+// Connect connects a tracker, or in a dry run lists what that would start.
+func (c *Client) Connect(ctx context.Context, r wire.ConnectRequest) (wire.Connected, error) {
+	return call[wire.Connected](ctx, c, http.MethodPost, "/connections", encode(r))
+}
+
+// Connections lists the connections.
+func (c *Client) Connections(ctx context.Context) ([]wire.Connection, error) {
+	return get[[]wire.Connection](ctx, c, "/connections")
+}
+
+// Disconnect ends a connection, and lists the rest.
+func (c *Client) Disconnect(ctx context.Context, name string) ([]wire.Connection, error) {
+	return call[[]wire.Connection](ctx, c, http.MethodDelete, "/connections/"+Segment(name), nil)
+}
+
 // MoveLedger moves the fleet to another ledger. Each daemon then starts again.
 func (c *Client) MoveLedger(ctx context.Context, url string) (ledger.Place, error) {
 	return call[ledger.Place](ctx, c, http.MethodPut, "/ledger", encode(wire.LedgerRequest{URL: url}))

@@ -56,6 +56,8 @@ type Ticket struct {
 	Phase     string             `json:"phase,omitempty" doc:"Of its project's pipeline."`
 	Branch    string             `json:"branch,omitempty"`
 	Landed    string             `json:"landed,omitempty" doc:"The commit of the base that has its work."`
+	Origin    *board.Origin      `json:"issue,omitempty" doc:"The issue that it was filed for."`
+	Pull      *board.Pull        `json:"pull_request,omitempty"`
 	Usage     board.Usage        `json:"usage,omitzero" doc:"Of its agents, and those of its reviews."`
 	Documents []project.Document `json:"documents,omitempty" doc:"Of its phases. Only where one ticket is asked for."`
 

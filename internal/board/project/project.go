@@ -34,6 +34,7 @@ type Project struct {
 // The ways to land.
 const (
 	Merge  = "merge"
+	ByPull = "pr"
 	NoLand = "none"
 )
 
@@ -141,12 +142,8 @@ func (p *Project) Settle(complain Complain) {
 	if !branchPattern.MatchString(p.Base) || strings.Contains(p.Base, "..") {
 		complain("base", fmt.Sprintf("%.70q is not a branch's name", p.Base))
 	}
-	switch p.Land {
-	case Merge, NoLand:
-	case "pr":
-		complain("land", "pr needs a forge, which this version cannot connect to; use merge or none")
-	default:
-		complain("land", "must be merge, to push to the base, or none, to leave the branch")
+	if !slices.Contains([]string{Merge, ByPull, NoLand}, p.Land) {
+		complain("land", "must be merge, to push to the base; pr, to merge a pull request; or none, to leave the branch")
 	}
 	if p.Land == NoLand && p.DeployCheck != "" {
 		complain("deploy_check", "would never run, since nothing lands")

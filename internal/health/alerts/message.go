@@ -36,7 +36,7 @@ type Message struct {
 type Item struct {
 	Code    string    `json:"code"`
 	Tier    string    `json:"tier"`
-	Ticket  board.Key `json:"ticket"`
+	Ticket  board.Key `json:"ticket,omitempty"`
 	Title   string    `json:"title"`
 	Since   time.Time `json:"since"`
 	Message string    `json:"message"`
@@ -48,7 +48,7 @@ func compose(alerts []ledger.Alert, fleet string) Message {
 	for _, a := range alerts {
 		m.Alerts = append(m.Alerts, Item{a.Code, a.Tier.String(), a.Ticket, a.Title, a.Since, a.Message, a.Hint})
 		if len(lines) < maxLines {
-			line := fmt.Sprintf("[%s] %s %.100q: %.500s (try: %s)", a.Tier, a.Ticket, a.Title, a.Message, a.Hint)
+			line := fmt.Sprintf("[%s] %s %.100q: %.500s (try: %s)", a.Tier, strings.TrimSuffix(a.Ticket.String(), "T-0"), a.Title, a.Message, a.Hint)
 			lines = append(lines, strings.Join(strings.Fields(line), " "))
 		}
 	}

@@ -111,7 +111,7 @@ func Plan(waits []Wait, standing map[string]ledger.Alert) (steps []Step) {
 		}
 	}
 	for key, old := range standing {
-		if !lasting[key] {
+		if !lasting[key] && old.Ticket != 0 { // whoever raises one for the fleet clears it
 			steps = append(steps, Step{Alert: old})
 		}
 	}

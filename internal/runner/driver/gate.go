@@ -31,7 +31,7 @@ func (d *driver) check(ctx context.Context, what, command string, at, base repo.
 	wrong, missing, err := d.runCheck(ctx, what, command, at, base)
 	var before string
 	if wrong != "" && at != base {
-		wasMissing := false
+		var wasMissing bool
 		before, wasMissing, err = d.runCheck(ctx, what, command, base, base)
 		missing = missing && wasMissing
 	}

@@ -52,6 +52,7 @@ type Job struct {
 const (
 	Prefix         = "/driver/v1/"
 	UpdatePath     = Prefix + "update"
+	MergePath      = Prefix + "merge" // GET asks whether the pull request is merged, and PUT merges it
 	CheckpointPath = Prefix + "checkpoint"
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"muster/internal/board"
@@ -36,7 +37,7 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 		base, at, err := d.fetchBase(ctx, "refs/heads/"+d.branch())
 		if err != nil {
 			return board.Ending{}, err
-		} else if there, err := d.cache.Contains(ctx, base, commit); err != nil {
+		} else if there, err := d.landed(ctx, base, commit); err != nil {
 			return board.Ending{}, err
 		} else if there { // as the remote itself confirms
 			return d.finish(ctx, fence, base, commit, at[0])
@@ -52,7 +53,11 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 		if now, err := d.desk.update(ctx, Request{Look: true}); err != nil || now.Ticket.Recalled() {
 			return back(""), err
 		}
-		tried, refusal = base, fence.Push(ctx, repo.Update{Ref: "refs/heads/" + p.Base, From: base, To: merged})
+		if tried = base; p.Land == project.ByPull {
+			_, refusal = d.desk.call(ctx, http.MethodPut, MergePath, nil)
+		} else {
+			refusal = fence.Push(ctx, repo.Update{Ref: "refs/heads/" + p.Base, From: base, To: merged})
+		}
 		if errors.Is(refusal, repo.ErrSuperseded) {
 			break
 		}
@@ -60,7 +65,21 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 	if refusal == nil {
 		refusal = errors.New("the remote took the push, but does not show it")
 	}
-	return board.Ending{}, ofRemote("push to "+p.Base, refusal)
+	return board.Ending{}, ofRemote("land on "+p.Base, refusal)
+}
+
+// landed reports whether the base has a commit's work. A forge may have squashed it into a commit of its own.
+func (d *driver) landed(ctx context.Context, base, commit repo.Commit) (bool, error) {
+	if there, err := d.cache.Contains(ctx, base, commit); there || err != nil || d.Project.Land != project.ByPull {
+		return there, err
+	}
+	merged, err := d.desk.call(ctx, http.MethodGet, MergePath, nil)
+	if err != nil || len(merged) == 0 {
+		return false, ofRemote("ask about its pull request", err)
+	} else if there, _ := d.cache.Contains(ctx, base, repo.Commit(merged)); !there {
+		return false, ofRemote("confirm its merge", fmt.Errorf("the base does not show %.12s yet", merged))
+	}
+	return true, nil
 }
 
 func back(findings string) board.Ending {
@@ -116,7 +135,7 @@ func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, br
 	}
 	for _, phase := range d.Project.Pipeline[len(d.Project.Pipeline.Work()):] {
 		passage := board.Passage{Phase: phase, How: board.Inferred}
-		if phase == project.PR || phase == project.MonitorDeploy && d.Project.DeployCheck == "" || phase == project.Review && d.Ticket.Mode == board.Off {
+		if phase == project.PR && d.Project.Land != project.ByPull || phase == project.MonitorDeploy && d.Project.DeployCheck == "" || phase == project.Review && d.Ticket.Mode == board.Off {
 			passage.How = board.Skipped
 		}
 		if phase != project.Teardown || wrong == "" {

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"muster/internal/api/client"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/internal/tracker"
+)
+
+func (a *app) connectTracker() *cobra.Command {
+	list := func(all []wire.Connection, err error) error {
+		return answer(a, all, err, func() {
+			rows := [][]string{{"NAME", "PROJECT", "SELECTS", "POLLER", ""}}
+			for _, c := range all {
+				rows = append(rows, []string{c.Name, c.Project, plain(selection(c.Connection)), plain(c.Poller), a.out.paint(red, plain(c.Trouble))})
+			}
+			a.out.table(rows)
+		})
+	}
+	return parent(&cobra.Command{Use: "connect", Short: "Take tickets from Linear or GitHub, and open pull requests"},
+		a.connectTo("github", "GitHub", "GITHUB_TOKEN"), a.connectTo("linear", "Linear", "LINEAR_API_KEY"),
+		&cobra.Command{
+			Use: "ls", Short: "List the connections", Example: "  muster connect ls", Args: needs(),
+			RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error { return list(c.Connections(ctx)) }),
+		}, &cobra.Command{
+			Use: "rm NAME", Short: "End a connection; its tickets go on", Example: "  muster connect rm github-shop", Args: needs("NAME"),
+			RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+				return list(c.Disconnect(ctx, args[0]))
+			}),
+		})
+}
+
+func (a *app) connectTo(name, title, variable string) *cobra.Command {
+	r := wire.ConnectRequest{Tracker: name}
+	cmd := &cobra.Command{
+		Use: name, Short: "Connect " + title + " to a project",
+		Long: fmt.Sprintf(`Connect %s to a project. Each open issue that is selected, by someone with write access, becomes a ticket.
+
+The token comes from $%s, and is sealed for the fleet. Run it again to change the token or the selection.
+For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable),
+		Example: fmt.Sprintf("  %s=... muster connect %s --project shop --dry-run", variable, name),
+		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			if r.WebhookKey = os.Getenv("WEBHOOK_KEY"); r.Secret == "" {
+				r.Token = os.Getenv(variable)
+			}
+			if r.Token+r.Secret == "" {
+				return board.Errorf(board.BadUsage, "it needs a token").Try("set " + variable + ", or name a registered one with --secret")
+			}
+			done := a.notes.busy(func() string { return "asking " + title })
+			connected, err := c.Connect(ctx, r)
+			done()
+			return answer(a, connected, err, func() { a.printConnected(connected, r.DryRun) })
+		}),
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&r.Project, "project", "", "the project of Muster's that works the issues (required)")
+	_ = cmd.MarkFlagRequired("project")
+	flags.StringVar(&r.Label, "label", "", "select issues with this label (default, if nothing else selects: muster)")
+	if name == "linear" {
+		flags.StringVar(&r.Team, "team", "", "select issues of this team, by its key or its name")
+		flags.StringVar(&r.LinearProject, "linear-project", "", "select issues in this project of Linear's")
+	} else {
+		flags.StringVar(&r.Repo, "repo", "", "the repository, as OWNER/NAME (default: the project's)")
+		flags.BoolVar(&r.NoIssues, "no-issues", false, "select no issue, and only open the project's pull requests")
+		cmd.MarkFlagsMutuallyExclusive("label", "no-issues")
+	}
+	flags.BoolVar(&r.DryRun, "dry-run", false, "list what would start, and why the rest would not, and change nothing")
+	flags.StringVar(&r.Name, "name", "", "the connection's name (default: "+name+"-PROJECT)")
+	flags.StringVar(&r.Secret, "secret", "", "take the token from this secret, in place of the variable")
+	flags.StringVar(&r.Every, "every", "", "how often to poll (default: 10s)")
+	flags.StringVar(&r.API, "api", "", "the API's URL, if it is not the service's own")
+	return cmd
+}
+
+func selection(c ledger.Connection) string {
+	var parts []string
+	for _, part := range [][2]string{{"label", c.Label}, {"team", c.Team}, {"project", c.Scope}} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" "+part[1])
+		}
+	}
+	return strings.TrimSuffix(cmp.Or(strings.Join(parts, ", "), "only pull requests")+" in "+c.Repo, " in ")
+}
+
+func (a *app) printConnected(c wire.Connected, dry bool) {
+	if !dry {
+		a.out.line(fmt.Sprintf("%s is connected to the project %s: %s.\n  try: muster ls", c.Name, c.Project, plain(selection(c.Connection))))
+		if c.WebhookSecret != "" {
+			a.out.line("Point its webhook at " + tracker.WebhookPath + c.Name + " on the API of any worker.")
+		}
+		return
+	}
+	rows, starts := [][]string{{"ISSUE", "TITLE", "WOULD"}}, 0
+	for _, i := range c.Issues {
+		would := a.out.paint(faint, "not start: "+plain(i.Reason))
+		if i.Starts {
+			would, starts = a.out.paint(green, "start"), starts+1
+		}
+		rows = append(rows, []string{plain(i.Ref), fmt.Sprintf("%.60s", plain(i.Title)), would})
+	}
+	if len(c.Issues) > 0 {
+		a.out.table(rows)
+	}
+	a.out.line(fmt.Sprintf("%d of %s would start (%s). Nothing was changed.", starts, count(len(c.Issues), "open issue"), plain(selection(c.Connection))))
+}

@@ -1,0 +1,157 @@
+package tracker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"muster/config"
+	"muster/internal/board"
+	"muster/internal/board/project"
+	"muster/internal/ledger"
+)
+
+// DefaultEvery starts a new issue within 15 s, on a tenth of Linear's hourly requests.
+const DefaultEvery = 10 * time.Second
+
+// Credentials are the values that a connection is given. Each is sealed for the fleet. Without one, its secret must have a value already.
+type Credentials struct{ Token, WebhookKey string }
+
+// Prospect is what a connection would do with one issue.
+type Prospect struct {
+	Ref    string `json:"ref"`
+	Title  string `json:"title"`
+	Starts bool   `json:"starts"`
+	Reason string `json:"reason,omitempty" doc:"Why it would not."`
+}
+
+// Settle fills in a connection's defaults, and makes sure that it works.
+func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, given Credentials) error {
+	adapter, known := m.Adapters[c.Tracker]
+	p := m.Store.Project(c.Project)
+	c.Name, c.API, c.Every = cmp.Or(c.Name, c.Tracker+"-"+c.Project), strings.TrimSuffix(cmp.Or(c.API, adapter.API), "/"), cmp.Or(c.Every, DefaultEvery)
+	variable := "TRACKER_" + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
+	if c.Secret = cmp.Or(c.Secret, variable+"_TOKEN"); given.WebhookKey != "" {
+		c.WebhookSecret = variable + "_WEBHOOK"
+	}
+	api, err := url.Parse(c.API)
+	local := err == nil && config.Loopback(net.JoinHostPort(api.Hostname(), "0"))
+	refuse := func(field, message string) error {
+		return board.Invalid([]board.Problem{{Field: field, Message: message}}).Try("muster connect --help")
+	}
+	switch {
+	case !known:
+		return refuse("tracker", "must be github or linear")
+	case p == nil:
+		return board.Errorf(board.NoSuchThing, "there is no project %.70q", c.Project).Try("muster project ls, or muster init in its repository")
+	case !project.ValidName(c.Name) || !project.ValidVariable(c.Secret):
+		return refuse("name", "must be up to 63 lower-case letters, digits, dots, hyphens and underscores, and a secret's a variable's")
+	case err != nil || api.User != nil || api.Host == "" || api.Scheme != "https" && (api.Scheme != "http" || !local):
+		return refuse("api", "must be an https URL with no credential in it")
+	case c.Every > time.Hour || c.Every < 2*time.Second && !local:
+		return refuse("every", "must be from 2s to 1h")
+	}
+	if err := adapter.Settle(c, p.Repo); err != nil {
+		return board.Errorf(board.ValidationFailed, "%v", err).Try("muster connect " + c.Tracker + " --help")
+	}
+	t, _, err := m.open(*c, given.Token)
+	if err == nil {
+		err = t.Check(ctx)
+	}
+	return unreachable(c, err)
+}
+
+func unreachable(c *ledger.Connection, err error) error {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		err = fault
+	} else if err == nil {
+		return nil
+	}
+	return board.Errorf(board.ValidationFailed, "%s cannot be used: %v", c.Tracker, err).Try("check the token and the selection; muster connect " + c.Tracker + " --help")
+}
+
+// Preview lists what a connection would do with each open issue that it selects, and changes nothing.
+func (m *Manager) Preview(ctx context.Context, c ledger.Connection, given Credentials) (all []Prospect, err error) {
+	t, _, err := m.open(c, given.Token)
+	for page, more := "", err == nil; more; more = page != "" {
+		listing, err := t.List(ctx, time.Time{}, page)
+		var ids []string
+		for _, row := range slices.DeleteFunc(listing.Rows, func(r Row) bool { return !r.Selected }) {
+			ids = append(ids, row.ID)
+		}
+		var issues []Issue
+		if page = listing.Next; err == nil {
+			issues, err = t.Fetch(ctx, ids)
+		}
+		if err != nil {
+			return nil, unreachable(&c, err)
+		}
+		for _, i := range issues {
+			reason := m.prospect(i, c)
+			all = append(all, Prospect{i.Ref, i.Title, reason == "", reason})
+		}
+	}
+	return all, err
+}
+
+func (m *Manager) prospect(i Issue, c ledger.Connection) string {
+	if link := m.Store.Link(i.ID); link != nil {
+		return fmt.Sprintf("it is %s already, through %s", link.Ticket, link.Connection)
+	} else if _, reason := i.draft(c.Project); reason != "" || len(i.Blockers) == 0 {
+		return reason
+	}
+	return "it waits for " + strings.Join(i.origin("").Blockers, ", ")
+}
+
+// Connect stores a connection that has been settled, in place of any of its name.
+func (m *Manager) Connect(ctx context.Context, by board.Actor, c ledger.Connection, given Credentials) error {
+	var secrets []*ledger.Secret
+	for name, value := range map[string]string{c.Secret: given.Token, c.WebhookSecret: given.WebhookKey} {
+		if sealed, err := m.Vault.Seal(name, value); value != "" && err != nil {
+			return board.Errorf(board.Forbidden, "%v", err).Try("run this on a worker")
+		} else if value != "" {
+			secrets = append(secrets, &ledger.Secret{Name: name, Sealed: sealed})
+		}
+	}
+	return m.Store.Update(ctx, func(change *ledger.Change) error {
+		if old, _ := ledger.Get(change, ledger.ConnectionKey(c.Name)); old != nil && (old.Tracker != c.Tracker || old.Repo != c.Repo) {
+			return board.Errorf(board.Conflict, "the connection %s is to another tracker", c.Name).Try("add --name, or muster connect rm " + c.Name)
+		} else if old != nil {
+			c.WebhookSecret = cmp.Or(c.WebhookSecret, old.WebhookSecret)
+		}
+		for _, s := range secrets {
+			ledger.Put(change, ledger.SecretKey(s.Name), s)
+		}
+		ledger.Put(change, ledger.ConnectionKey(c.Name), &c)
+		change.Tell(board.Event{Name: board.TrackerConnected, Time: time.Now(), Actor: by, Message: c.Name + " is connected to " + c.Project})
+		return nil
+	})
+}
+
+// Disconnect ends a connection, and forgets the secrets that were made for it. Its tickets go on, and its links stay for a later one of its name.
+func (m *Manager) Disconnect(ctx context.Context, by board.Actor, name string) error {
+	return m.Store.Update(ctx, func(change *ledger.Change) error {
+		c, _ := ledger.Get(change, ledger.ConnectionKey(name))
+		if c == nil {
+			return board.Errorf(board.NoSuchThing, "there is no connection %.70q", name).Try("muster connect ls")
+		}
+		for _, secret := range []string{c.Secret, c.WebhookSecret} {
+			shared := slices.ContainsFunc(m.Store.Connections(), func(o *ledger.Connection) bool { return o.Name != name && o.Secret == secret })
+			if strings.HasPrefix(secret, "TRACKER_") && !shared {
+				ledger.Delete(change, ledger.SecretKey(secret))
+			}
+		}
+		ledger.Delete(change, ledger.ConnectionKey(name))
+		ledger.Delete(change, alertOf(name).Key())
+		ledger.Put(change, ledger.PollerKey(name), &ledger.Poller{Generation: m.Store.Poller(name).Generation + 1})
+		change.Tell(board.Event{Name: board.TrackerConnected, Time: time.Now(), Actor: by, Message: name + " is disconnected"})
+		return nil
+	})
+}

@@ -1,0 +1,168 @@
+package tracker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"muster/internal/board"
+	"muster/internal/board/project"
+	"muster/internal/ledger"
+)
+
+// tend takes a ticket's pull request one step on. It asks the forge only if the ticket waits for it, or it may have changed.
+func (s *syncer) tend(ctx context.Context, key board.Key, changed bool) error {
+	t, err := s.Store.Ticket(key)
+	if err != nil {
+		return err
+	}
+	open := t.Pull != nil && !t.Pull.Over && t.Pull.Number != 0
+	switch p := s.Store.Project(t.Project); {
+	case t.Pull != nil && t.Pull.Over && t.Pull.Number != 0 && (t.Status.Finished() || t.Pushed() == ""):
+		return s.editLink(ctx, s.forge.PullID(t.Pull.Number), func(l *ledger.Link) { l.Settled = true })
+	case !open && (t.Status.Finished() || t.Pushed() == "" || p == nil || p.Land != project.ByPull):
+		return nil
+	case !open:
+		return s.openPull(ctx, t, p)
+	case !changed && !t.Status.Finished() && (!accepted(t, s.Store) || t.Landing != nil && t.Pull.Cleared == t.Pushed() || s.judged[key] == t.Version):
+		return nil
+	}
+	return s.look(ctx, t)
+}
+
+// accepted reports whether a ticket has passed its review, and waits only to land or for a person's word.
+func accepted(t *board.Ticket, b board.Tickets) bool {
+	c := board.Holdup(t, b)
+	return t.Landing != nil || c.Person && c.Finding == board.AwaitsAcceptance
+}
+
+func (s *syncer) openPull(ctx context.Context, t *board.Ticket, p *project.Project) error {
+	d := Draft{From: p.PushRepo, Branch: t.Branch(), Base: p.Base, Title: s.mask(fmt.Sprintf("%.250s", t.Title))}
+	d.Body = fmt.Sprintf("Muster is working on %s here. It merges this once its review and the checks have passed.", t.Key)
+	if t.Origin != nil {
+		d.Body += "\n\nIt is for " + t.Origin.URL
+	}
+	if len(t.Accept) > 0 {
+		d.Body += "\n\nIt must meet:\n\n" + quote(s.mask("- "+strings.Join(t.Accept, "\n- ")))
+	}
+	var pull board.Pull
+	err := s.guarded(ctx, func() (err error) {
+		pull.Number, pull.URL, err = s.forge.Open(ctx, d)
+		return err
+	})
+	switch refusal := Refusal(err); {
+	case strings.Contains(refusal.Message, "No commits between"): // so there is nothing to merge
+		pull.Cleared = t.Pushed()
+	case refusal.Status != 0:
+		pull.Waits, pull.Person = "it could not be opened: "+refusal.Error(), true
+		s.later(task{t.Key, true}, 10*time.Minute)
+	case err != nil:
+		return err
+	}
+	return s.edit(ctx, func(c *ledger.Change, e *board.Edit) error {
+		if old := e.Lookup(t.Key).Pull; old != nil && old.Number != 0 && old.Number != pull.Number {
+			ledger.Delete(c, ledger.LinkKey(s.forge.PullID(old.Number)))
+		}
+		if pull.Number != 0 {
+			ledger.Put(c, ledger.LinkKey(s.forge.PullID(pull.Number)), &ledger.Link{Connection: s.Name, Ticket: t.Key, Pull: true})
+		}
+		return e.SetPull(t.Key, pull)
+	})
+}
+
+// look reads a pull request, makes the writes that it needs, and records what follows for its ticket.
+func (s *syncer) look(ctx context.Context, t *board.Ticket) error {
+	id, commit := s.forge.PullID(t.Pull.Number), ""
+	link, due := s.Store.Link(id), accepted(t, s.Store)
+	if due {
+		commit = t.Pushed()
+	}
+	p, err := s.forge.Pull(ctx, t.Pull.Number, commit)
+	if err != nil || link == nil {
+		return err
+	}
+	switch {
+	case p.Closed:
+	case t.Status.Finished():
+		err = s.write(ctx, id, func() error { return s.forge.Close(ctx, t.Pull.Number) })
+	case due && link.ReadyFor != commit:
+		if err = s.ready(ctx, id, link, p); err == nil {
+			s.later(task{t.Key, true}, s.Every)
+			err = s.editLink(ctx, id, func(l *ledger.Link) { l.Ready, l.ReadyFor = time.Now(), commit })
+		}
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	var again time.Duration
+	err = s.edit(ctx, func(c *ledger.Change, e *board.Edit) (err error) {
+		if now := e.Lookup(t.Key); now.Version == t.Version { // or else it is looked at again
+			j := judgement{e, t, link, p, s.Every, time.Now()}
+			again, err = j.apply()
+			s.judged[t.Key] = e.Lookup(t.Key).Version
+			err = cmp.Or(err, putLink(c, id, func(l *ledger.Link) { l.Heard = link.Heard }))
+		} else {
+			again = s.Every
+		}
+		return err
+	})
+	if again > 0 {
+		s.later(task{t.Key, true}, again)
+	}
+	return err
+}
+
+// ready asks for eyes on a round that has been accepted, and resolves the threads that it was given.
+func (s *syncer) ready(ctx context.Context, id string, link *ledger.Link, p Pull) error {
+	for _, thread := range p.Threads {
+		if slices.Contains(link.Heard, digest(thread.Last)) {
+			if err := s.write(ctx, id, func() error { return s.forge.Resolve(ctx, thread) }); err != nil {
+				return err
+			}
+		}
+	}
+	if !p.Draft {
+		return nil
+	}
+	return s.write(ctx, id, func() error { return s.forge.MarkReady(ctx, p) })
+}
+
+// Merge returns the commit of the base that has a ticket's pull request, or "" if that is not merged. With a guard it merges it first, if the guard lets it.
+func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context.Context) error) (string, error) {
+	c := m.forgeOf(t.Project)
+	if t.Pull == nil || t.Pull.Number == 0 {
+		return "", nil
+	} else if c == nil {
+		return "", fmt.Errorf("no connection has its pull requests; muster connect github --project %s", t.Project)
+	}
+	tracker, _, err := m.open(*c, "")
+	if err != nil {
+		return "", err
+	}
+	forge := tracker.(Forge)
+	p, err := forge.Pull(ctx, t.Pull.Number, "")
+	switch {
+	case err != nil || p.Merged != "" || guard == nil:
+		return p.Merged, err
+	case p.Head != t.Pushed():
+		return "", fmt.Errorf("its pull request is at %.12s, which is not what was reviewed", p.Head)
+	}
+	if err := guard(ctx); err != nil {
+		return "", err
+	}
+	return forge.Merge(ctx, t.Pull.Number, t.Pushed())
+}
+
+// forgeOf returns the connection that has a project's pull requests, or nil.
+func (m *Manager) forgeOf(project string) *ledger.Connection {
+	for _, c := range m.Store.Connections() {
+		if c.Project == project && c.Repo != "" {
+			return c
+		}
+	}
+	return nil
+}

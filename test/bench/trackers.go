@@ -95,7 +95,7 @@ func (f *fleet) syncIssues(ctx context.Context, issues int) ([]service, error) {
 	}
 	time.Sleep(idle)
 	for n, s := range services {
-		row(fmt.Sprintf("An idle hour on %s, with %d issues and %d hosts", s.name, issues, len(f.hosts)), spent[n]())
+		row(fmt.Sprintf("An idle hour on %s, with %d issues and a fleet of %d", s.name, issues, len(f.hosts)), spent[n]())
 	}
 	return services, nil
 }

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"maps"
+	"strings"
 
 	"muster/internal/ledger"
 )
@@ -60,4 +62,18 @@ func (s *Store) Unsettled() map[string]*ledger.Link {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return maps.Clone(s.links)
+}
+
+// Forge returns the connection that has a project's pull requests, or nil. One to the project's own repository comes first.
+func (s *Store) Forge(project string) (found *ledger.Connection) {
+	p := s.Project(project)
+	for _, c := range s.Connections() {
+		if p == nil || c.Project != project || c.Repo == "" {
+			continue
+		} else if strings.HasSuffix(strings.TrimSuffix(strings.ToLower(p.Repo), ".git"), c.Repo) {
+			return c
+		}
+		found = cmp.Or(found, c)
+	}
+	return found
 }

@@ -2,6 +2,7 @@ package test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -88,6 +89,7 @@ func emptyFleet(t *testing.T, flags ...string) *fleet {
 		}
 		// A job ends when its directory goes, but until then it could write there.
 		_ = os.Rename(f.dir, f.dir+".over")
+		f.eventually("its jobs to stop writing", func() bool { return !errors.Is(os.RemoveAll(f.dir+".over"), syscall.ENOTEMPTY) })
 	})
 	return f
 }

@@ -163,9 +163,43 @@ func TestPullRequestsThatPeopleHaveEndedAreReconciled(t *testing.T) {
 	a.change(client.Cancel, key, wire.Conditions{})
 	c.stands(pull, "canceled")
 
+	i := c.issue("fixed some other way")
+	c.request.NoIssues, c.request.Label = false, "muster"
+	c.connect(a)
+	c.waitsFor(a, c.becomes(a, i, board.InReview).Key, "it waits for unit")
+	c.Change(i, trackers.Change{By: trackers.Bob, State: "done"})
+	c.becomes(a, i, board.Canceled)
+
 	key, pull = waiting("human")
 	c.checks("success")
 	c.github.Touch(pull, func(p *trackers.Pull) { p.Reviews = []trackers.Review{{By: trackers.Bob, State: "APPROVED"}} })
 	c.shows("the merge", func() bool { return pull.Pull.Merged != "" })
+	a.ends(key, board.Done)
+}
+
+func TestAnObjectionDuringTheGateStopsTheMergeAndReachesTheNextRound(t *testing.T) {
+	c, a := withPulls(t, edits)
+	const same = `cat > "$NOTES/prompt"; echo same > work`
+	c.shop.apply(a, same, approves, func(p *project.Project) {
+		p.Land, p.Writable = project.ByPull, []string{c.shop.notes}
+		p.Gate = fmt.Sprintf(`cd '%s'; while [ -e hold ]; do echo yes > held; sleep 0.05; done`, c.shop.notes)
+	})
+	key := a.add(forShop)
+	pull := c.pull(a, key)
+	c.waitsFor(a, key, "it waits for unit")
+	c.shop.sh(`touch "$NOTES/hold"`)
+	c.checks("success")
+	c.shop.awaitNote("held")
+	c.github.Touch(pull, func(p *trackers.Pull) {
+		p.Reviews, p.Threads = []trackers.Review{{By: trackers.Bob, State: "CHANGES_REQUESTED", Text: "Do not merge."}}, []trackers.Thread{{By: trackers.Bob, Text: "This leaks."}}
+	})
+	c.shop.sh(`rm "$NOTES/hold"`)
+	c.waitsFor(a, key, "bob requests changes")
+
+	a.change(client.Reject, key, wire.ReasonRequest{Reason: "See the review."})
+	c.github.Touch(pull, func(p *trackers.Pull) { p.Reviews = nil })
+	c.waitsFor(a, key, "no new commit answers it")
+	c.contains("the prompt", c.shop.note("prompt"), "Do not merge.", "This leaks.")
+	c.github.Touch(pull, func(p *trackers.Pull) { p.Threads[0].Resolved = true })
 	a.ends(key, board.Done)
 }

@@ -29,6 +29,7 @@ func TestAnIssueIsWorkedThroughAFlakyService(t *testing.T) {
 			Body: "In the cart.<!-- hidden orders -->\r\n- [ ] A test covers it\r\n* [x] It is documented\r\n```\r\n- [ ] an example\r\n```",
 		})
 		c.Say(i, trackers.Bob, "Mind the totals.")
+		c.Say(i, trackers.Bob, "Ⱥ") // which is longer in lower case
 		c.connect(a)
 		c.Do(func() { c.Flaky = true })
 		c.says(i, "````text\nAsk @everyone? ``` closes #1\n````")
@@ -49,7 +50,7 @@ func TestAnIssueIsWorkedThroughAFlakyService(t *testing.T) {
 			c.Errorf("the prompt has what it should not:\n%s", prompt)
 		}
 		c.Do(func() {
-			if progress := commentsWith(i, "| Owner |"); len(i.Comments) != 6 || len(progress) != 1 || progress[0].Edits == 0 || len(commentsWith(i, "passed its review")) != 1 {
+			if progress := commentsWith(i, "| Owner |"); len(i.Comments) != 7 || len(progress) != 1 || progress[0].Edits == 0 || len(commentsWith(i, "passed its review")) != 1 {
 				c.Errorf("it has %d comments, and %d of progress", len(i.Comments), len(progress))
 			}
 		})
@@ -94,6 +95,12 @@ func TestOnlyWhatAWriterHasSelectedStarts(t *testing.T) {
 		}
 		c.Change(vouched, trackers.Change{By: trackers.Bob, Edited: true}, "- [ ] Mended")
 		c.shows("a writer's edit", func() bool { return slices.Equal(a.ticketOf(vouched).Accept, []string{"Mended"}) })
+		for _, change := range []trackers.Change{{By: trackers.Stranger, State: "todo"}, {By: trackers.Stranger, Removed: "muster"}, {By: trackers.Bob, State: "canceled"}} {
+			c.becomes(a, vouched, board.InProgress)
+			c.Change(vouched, change)
+			c.polls(20)
+		}
+		c.becomes(a, vouched, board.Canceled)
 	})
 }
 

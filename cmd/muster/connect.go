@@ -45,7 +45,7 @@ func (a *app) connectTo(name, title, variable string) *cobra.Command {
 		Use: name, Short: "Connect " + title + " to a project",
 		Long: fmt.Sprintf(`Connect %s to a project. Each open issue that is selected, by someone with write access, becomes a ticket.
 
-The token comes from $%s, and is sealed for the fleet. Run it again to change the token or the selection.
+The token comes from $%s, and is sealed for the fleet. Run it again to change the token or the selection; what you leave out stays.
 For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable),
 		Example: fmt.Sprintf("  %s=... muster connect %s --project shop --dry-run", variable, name),
 		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
@@ -111,6 +111,8 @@ func (a *app) printConnected(c wire.Connected, dry bool) {
 	}
 	if len(c.Issues) > 0 {
 		a.out.table(rows)
+	} else if c.Label != "" {
+		a.out.line("No open issue has the label " + plain(c.Label) + ". Check its spelling, or add it to one.")
 	}
 	a.out.line(fmt.Sprintf("%d of %s would start (%s). Nothing was changed.", starts, count(len(c.Issues), "open issue"), plain(selection(c.Connection))))
 }

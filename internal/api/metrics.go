@@ -106,7 +106,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge("muster_spend_cap_dollars", "The fleet's cap for a day.", f.Purse.Caps.Day, nil)
 	for name, poller := range f.Pollers {
-		gauge("muster_tracker_failing", "1 while a connection's tracker cannot be read.", flag(poller.Trouble != ""), prometheus.Labels{"connection": name})
+		gauge("muster_tracker_failing", "1 while a connection's tracker cannot be used.", flag(poller.Trouble != ""), prometheus.Labels{"connection": name})
 	}
 	for _, u := range g.trackers.Usage() {
 		requests := prometheus.NewDesc("muster_tracker_requests_total", "Requests since this host began to poll a connection.", nil, prometheus.Labels{"connection": u.Connection})

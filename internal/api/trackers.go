@@ -45,10 +45,7 @@ func (s *Server) connect(ctx context.Context, g cluster.Grant, in *struct{ Body 
 		Name: strings.ToLower(tidy(r.Name)), Tracker: strings.ToLower(r.Tracker), API: tidy(r.API), Project: strings.ToLower(tidy(r.Project)),
 		Repo: tidy(r.Repo), Label: tidy(r.Label), Team: tidy(r.Team), Scope: tidy(r.LinearProject), Secret: r.Secret, Every: every,
 	}}
-	if out.Label+out.Team+out.Scope == "" && (!r.NoIssues || out.Tracker != "github") {
-		out.Label = "muster"
-	}
-	if err := s.Trackers.Settle(ctx, &out.Connection, given); err != nil {
+	if err := s.Trackers.Settle(ctx, &out.Connection, r.NoIssues, given); err != nil {
 		return nil, err
 	} else if !r.DryRun {
 		return ok(out), s.Trackers.Connect(ctx, g.Actor, out.Connection, given)

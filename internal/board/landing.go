@@ -123,6 +123,8 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 		return e.closeLanded(key, was.Fence.Host, end.Landed)
 	case was.Stop != nil && e.attempt(func() error { return e.as(was.Stop.By, func() error { return e.perform(key, was.Stop.Move) }) }) == nil, !certain:
 		return nil
+	case end.Findings == "" && len(end.Protected) == 0 && !t.Recalled() && t.pullHoldup(e).Message != "":
+		return nil // its pull request is weighed again
 	case len(end.Protected) > 0 || end.Findings == "": // it needs a person after all
 		if err := e.change(key, func(t *Ticket) { t.Landing = nil }); err != nil {
 			return err

@@ -40,7 +40,7 @@ func (e *Edit) Remark(key Key, message string) {
 
 // Trace brings a ticket's origin up to date.
 func (e *Edit) Trace(key Key, o Origin) error {
-	if was := e.Lookup(key).Origin; was.Ref == o.Ref && was.URL == o.URL && slices.Equal(was.Blockers, o.Blockers) {
+	if was := e.Lookup(key).Origin; was.Connection == o.Connection && was.Ref == o.Ref && was.URL == o.URL && slices.Equal(was.Blockers, o.Blockers) {
 		return nil
 	}
 	return e.change(key, func(t *Ticket) { t.Origin = &o })

@@ -10,6 +10,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/store"
@@ -24,7 +25,7 @@ type Notice struct {
 
 // NeedsPerson reports whether work waits until someone has acted on the notice.
 func (n Notice) NeedsPerson() bool {
-	return n.Code == "day_cap" || n.Code == "host_sidelined" || n.Code == "tracker_failing"
+	return n.Code == "day_cap" || n.Code == "host_sidelined" || n.Code == "tracker_failing" || n.Code == "no_forge"
 }
 
 // Facts are what notices are drawn from.
@@ -41,6 +42,7 @@ type Facts struct {
 	Quarantined map[string]error
 	Alerts      map[string]ledger.Alert
 	Pollers     map[string]ledger.Poller // by connection
+	Unconnected []string                 // the projects that land by pull request, and have no connection for that
 	Purse       board.Purse
 	Now         time.Time
 }
@@ -51,7 +53,13 @@ func Gather(n *cluster.Node, s *store.Store) Facts {
 	for _, c := range s.Connections() {
 		pollers[c.Name] = s.Poller(c.Name)
 	}
-	return Facts{n.Name, n.View(), n.Ledger, s.Seal(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), pollers, s.Purse(time.Now()), time.Now()}
+	var unconnected []string
+	for _, p := range s.Projects() {
+		if p.Land == project.ByPull && s.Forge(p.Name) == nil {
+			unconnected = append(unconnected, p.Name)
+		}
+	}
+	return Facts{n.Name, n.View(), n.Ledger, s.Seal(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), pollers, unconnected, s.Purse(time.Now()), time.Now()}
 }
 
 // Notices lists what is wrong, worst first.
@@ -85,8 +93,11 @@ func (f Facts) Notices() []Notice {
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Pollers)) {
 		if trouble := f.Pollers[name].Trouble; trouble != "" {
-			add("tracker_failing", fmt.Sprintf("the tracker of %s cannot be read: %s", name, trouble), "if its token has changed, run its muster connect again")
+			add("tracker_failing", fmt.Sprintf("the tracker of %s cannot be used: %s", name, trouble), "if its token has changed or lacks a right, run its muster connect again")
 		}
+	}
+	for _, name := range f.Unconnected {
+		add("no_forge", fmt.Sprintf("the project %s lands by pull request, and is not connected to GitHub", name), "muster connect github --project "+name)
 	}
 	if f.Blocked > 0 {
 		add("blocked", fmt.Sprintf("blocked tickets wait for a person: %d", f.Blocked), "muster ls --status blocked")

@@ -49,17 +49,19 @@ type Link struct {
 	Pull       bool      `json:"pull,omitempty"`
 	Settled    bool      `json:"settled,omitempty"` // its ticket has finished, and all is sent
 
-	Updated  time.Time `json:"updated,omitzero"`
-	State    State     `json:"state,omitzero"`
-	Dropped  bool      `json:"dropped,omitempty"` // it is no longer selected
-	Move     string    `json:"move,omitempty"`
-	Title    string    `json:"title,omitempty"` // this and the next three are digests
-	Body     string    `json:"body,omitempty"`
-	Accept   []string  `json:"accept,omitempty"`
-	Heard    []string  `json:"heard,omitempty"` // comments, or threads
-	Priority string    `json:"priority,omitempty"`
-	Parent   board.Key `json:"parent,omitempty"`
-	Held     bool      `json:"held,omitempty"` // its ticket is in the backlog only for its blockers
+	Updated    time.Time `json:"updated,omitzero"`
+	State      State     `json:"state,omitzero"`
+	Selection  string    `json:"selection,omitempty"`  // a digest of the connection's, by which
+	Unselected bool      `json:"unselected,omitempty"` // it is no longer selected
+	Dropped    bool      `json:"dropped,omitempty"`    // and a person did that, so its state is theirs
+	Moves      [2]string `json:"moves,omitzero"`       // the last two that were seen, since a tracker's times are too coarse to order them
+	Title      string    `json:"title,omitempty"`      // this and the next three are digests
+	Body       string    `json:"body,omitempty"`
+	Accept     []string  `json:"accept,omitempty"`
+	Heard      []string  `json:"heard,omitempty"` // comments, or threads
+	Priority   string    `json:"priority,omitempty"`
+	Parent     board.Key `json:"parent,omitempty"`
+	Held       bool      `json:"held,omitempty"` // its ticket is in the backlog only for its blockers
 
 	Shown Shown    `json:"shown,omitzero"`
 	Told  Revision `json:"told,omitempty"`

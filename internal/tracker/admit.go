@@ -10,46 +10,6 @@ import (
 	"muster/internal/board"
 )
 
-var (
-	fencePattern = regexp.MustCompile("^\\s*(```+|~~~+)")
-	itemPattern  = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+\[[ xX]\]\s+(\S.*)`)
-	// hiddenPattern is text that whoever approved the issue could not see.
-	hiddenPattern = regexp.MustCompile(`(?s)<!--.*?(-->|$)`)
-)
-
-// text returns the issue's body as a reader sees it, and the items of its checklists.
-func (i Issue) text() (body string, checklist []string) {
-	var shown, prose strings.Builder
-	endProse := func() {
-		visible := hiddenPattern.ReplaceAllString(prose.String(), "")
-		for line := range strings.Lines(visible) {
-			if item := itemPattern.FindStringSubmatch(line); item != nil && !slices.Contains(checklist, strings.TrimSpace(item[1])) {
-				checklist = append(checklist, strings.TrimSpace(item[1]))
-			}
-		}
-		shown.WriteString(visible)
-		prose.Reset()
-	}
-	fence := ""
-	for line := range strings.Lines(strings.ReplaceAll(i.Body, "\r\n", "\n")) {
-		found := fencePattern.FindStringSubmatch(line)
-		switch {
-		case fence != "":
-			if shown.WriteString(line); found != nil && strings.HasPrefix(found[1], fence) {
-				fence = ""
-			}
-		case found != nil && strings.LastIndex(prose.String(), "<!--") <= strings.LastIndex(prose.String(), "-->"):
-			endProse()
-			shown.WriteString(line)
-			fence = found[1]
-		default:
-			prose.WriteString(line)
-		}
-	}
-	endProse()
-	return strings.TrimSpace(shown.String()), checklist
-}
-
 func (p Person) String() string { return cmp.Or(p.Name, "someone unknown") }
 
 func (p Person) actor() board.Actor {
@@ -84,7 +44,8 @@ func (i Issue) draft(project string) (*board.Ticket, string) {
 	case strange && !i.approved():
 		return nil, fmt.Sprintf("%s, who has no write access, has edited it since it was selected; select it again", stranger)
 	}
-	d := board.Draft{Title: i.Title, Project: project, Priority: i.Priority, Epic: len(i.Children) > 0, Backlog: len(i.Blockers) > 0}
+	epic := slices.ContainsFunc(i.Blockers, func(b Blocker) bool { return slices.Contains(i.Children, b.ID) })
+	d := board.Draft{Title: i.Title, Project: project, Priority: i.Priority, Epic: epic, Backlog: len(i.Blockers) > 0}
 	d.Body, d.Accept = i.text()
 	t, problems := d.Ticket()
 	if len(problems) > 0 {

@@ -32,12 +32,28 @@ type Prospect struct {
 	Reason string `json:"reason,omitempty" doc:"Why it would not."`
 }
 
+// inherit fills in what was not given from the connection that is being replaced, so that a new token changes nothing else.
+func (m *Manager) inherit(c *ledger.Connection, noIssues bool) {
+	old := ledger.Connection{Label: "muster"}
+	for _, other := range m.Store.Connections() {
+		if other.Name == c.Name && other.Tracker == c.Tracker {
+			old = *other
+		}
+	}
+	c.API, c.Every, c.Repo, c.WebhookSecret = cmp.Or(c.API, old.API), cmp.Or(c.Every, old.Every), cmp.Or(c.Repo, old.Repo), old.WebhookSecret
+	if c.Label+c.Team+c.Scope == "" && (!noIssues || c.Tracker != "github") {
+		c.Label, c.Team, c.Scope = old.Label, old.Team, old.Scope
+	}
+}
+
 // Settle fills in a connection's defaults, and makes sure that it works.
-func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, given Credentials) error {
+func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues bool, given Credentials) error {
 	adapter, known := m.Adapters[c.Tracker]
 	p := m.Store.Project(c.Project)
-	c.Name, c.API, c.Every = cmp.Or(c.Name, c.Tracker+"-"+c.Project), strings.TrimSuffix(cmp.Or(c.API, adapter.API), "/"), cmp.Or(c.Every, DefaultEvery)
-	variable := "TRACKER_" + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
+	c.Name = cmp.Or(c.Name, c.Tracker+"-"+c.Project)
+	m.inherit(c, noIssues)
+	c.API, c.Every = strings.TrimSuffix(cmp.Or(c.API, adapter.API), "/"), cmp.Or(c.Every, DefaultEvery)
+	variable := project.TrackerSecrets + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
 	if c.Secret = cmp.Or(c.Secret, variable+"_TOKEN"); given.WebhookKey != "" {
 		c.WebhookSecret = variable + "_WEBHOOK"
 	}
@@ -55,6 +71,8 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, given Creden
 		return refuse("name", "must be up to 63 lower-case letters, digits, dots, hyphens and underscores, and a secret's a variable's")
 	case err != nil || api.User != nil || api.Host == "" || api.Scheme != "https" && (api.Scheme != "http" || !local):
 		return refuse("api", "must be an https URL with no credential in it")
+	case slices.Contains([]string{NeedsHuman, NeedsInput, Blocked, Queued}, strings.ToLower(c.Label)):
+		return refuse("label", "must not be one that Muster adds and removes itself")
 	case c.Every > time.Hour || c.Every < 2*time.Second && !local:
 		return refuse("every", "must be from 2s to 1h")
 	}
@@ -123,8 +141,6 @@ func (m *Manager) Connect(ctx context.Context, by board.Actor, c ledger.Connecti
 	return m.Store.Update(ctx, func(change *ledger.Change) error {
 		if old, _ := ledger.Get(change, ledger.ConnectionKey(c.Name)); old != nil && (old.Tracker != c.Tracker || old.Repo != c.Repo) {
 			return board.Errorf(board.Conflict, "the connection %s is to another tracker", c.Name).Try("add --name, or muster connect rm " + c.Name)
-		} else if old != nil {
-			c.WebhookSecret = cmp.Or(c.WebhookSecret, old.WebhookSecret)
 		}
 		for _, s := range secrets {
 			ledger.Put(change, ledger.SecretKey(s.Name), s)
@@ -144,7 +160,7 @@ func (m *Manager) Disconnect(ctx context.Context, by board.Actor, name string) e
 		}
 		for _, secret := range []string{c.Secret, c.WebhookSecret} {
 			shared := slices.ContainsFunc(m.Store.Connections(), func(o *ledger.Connection) bool { return o.Name != name && o.Secret == secret })
-			if strings.HasPrefix(secret, "TRACKER_") && !shared {
+			if strings.HasPrefix(secret, project.TrackerSecrets) && !shared {
 				ledger.Delete(change, ledger.SecretKey(secret))
 			}
 		}

@@ -71,21 +71,28 @@ func digests(texts []string) (all []string) {
 func (in intake) update() error {
 	i, link := in.issue, in.link
 	if i.Gone {
-		if link.Dropped = true; !in.ticket().Status.Finished() {
+		if link.Unselected, link.Dropped = true, true; !in.ticket().Status.Finished() {
 			return in.Cancel(link.Ticket, "its issue has been deleted, or moved away")
 		}
 		return nil
 	}
-	differs := i.State.ID != link.State.ID || i.Selected == link.Dropped
-	if i.Updated.Before(link.Updated) || differs && i.Move == link.Move {
+	if selection := digest(fmt.Sprintf("%q", []string{in.connection.Label, in.connection.Team, in.connection.Scope})); selection != link.Selection {
+		link.Selection, link.Unselected = selection, !i.Selected // the connection has changed, and nobody has moved the issue
+	}
+	differs := i.State.ID != link.State.ID || i.Selected == link.Unselected
+	if i.Updated.Before(link.Updated) || differs && slices.Contains(link.Moves[:], i.Move) {
 		return nil // an old copy, which would undo what has happened since
 	}
-	echo := i.State.ID == link.NextState && i.Selected != link.Dropped
+	echo := i.State.ID == link.NextState && i.Selected != link.Unselected
 	moved, was := differs && !echo && i.Mover.Trusted, *link
 	if slices.Contains(i.Labels, link.NextLabel) && !slices.Contains(i.Labels, link.Shown.Label) {
 		link.Shown.Label = link.NextLabel
 	}
-	link.State, link.Dropped, link.Move, link.NextState = i.State, !i.Selected, i.Move, ""
+	link.State, link.Unselected, link.NextState = i.State, !i.Selected, ""
+	if i.Move != link.Moves[0] {
+		link.Moves = [2]string{i.Move, link.Moves[0]}
+	}
+	link.Dropped = !i.Selected && (link.Dropped || moved && !was.Unselected)
 	if moved {
 		in.try(i.Mover, "moved it", func(key board.Key) error { return in.follow(key, was) })
 		link.Shown.Stage = stageOf(in.ticket()) // so the person's choice stands until the ticket moves on
@@ -110,21 +117,21 @@ func (in intake) follow(key board.Key, was ledger.Link) error {
 	t, stage := in.ticket(), in.issue.State.Stage
 	reason := fmt.Sprintf("%s was moved to %s", in.issue.Ref, stage)
 	move := func(to board.Status) error { return in.Move(key, board.Move{To: to, Reason: reason}) }
-	ends, back := !in.issue.Selected || stage == Canceled || stage == Done, was.State.Stage == Started || was.State.Stage == InReview
+	dropped, closed, back := !in.issue.Selected && !was.Unselected, stage == Canceled || stage == Done, was.State.Stage == Started || was.State.Stage == InReview
+	unstarted := t.Kind == board.Task && len(t.Runs) == 0 && (t.Status == board.Todo || t.Status == board.Backlog)
 	switch {
-	case ends && (t.Status.Finished() || was.Dropped):
-		return nil
-	case !in.issue.Selected:
+	case (dropped || closed) && t.Status.Finished():
+	case dropped:
 		return in.Cancel(key, in.issue.Ref+" is no longer selected")
-	case stage == Done && t.Status == board.InReview && in.As(in.issue.Mover.actor(), func() error { return in.Approve(key, reason) }) == nil:
-		return nil
-	case ends:
+	case stage == Done && t.Landing == nil && accepted(t, in) && in.As(in.issue.Mover.actor(), func() error { return in.Approve(key, reason) }) == nil:
+	case closed:
 		return in.Cancel(key, reason)
-	case stage == Backlog:
+	case stage == Backlog, stage != Todo && unstarted: // or they have taken it on themselves
 		return in.shelve(move)
 	case t.Status == board.InReview && back && stage != InReview && stage != was.State.Stage:
 		return in.Reject(key, reason+"; see its comments")
-	case t.Status.Finished(), t.Status == board.Backlog, t.Status == board.Blocked, t.Status == board.InProgress && t.Kind == board.Task && back && stage == Todo:
+	case stage != Todo || !in.issue.Selected:
+	case t.Status.Finished(), t.Status == board.Backlog, t.Status == board.Blocked, t.Status == board.InProgress && t.Kind == board.Task && back:
 		return move(board.Todo)
 	}
 	return nil
@@ -221,15 +228,15 @@ func (in intake) listen() {
 			continue
 		}
 		in.link.Heard = append(in.link.Heard[max(0, len(in.link.Heard)-maxHeard):], digest(c.ID))
-		if text := strings.TrimSpace(hiddenPattern.ReplaceAllString(c.Text, "")); c.By.Trusted && text != "" {
+		if text := visible(c.Text); c.By.Trusted && text != "" {
 			in.try(c.By, "commented", func(key board.Key) error { return in.hear(key, c, text) })
 		}
 	}
 }
 
 func (in intake) hear(key board.Key, c Comment, text string) error {
-	verb := strings.ToLower(strings.Fields(text)[0])
-	rest, t := strings.TrimSpace(text[len(verb):]), in.ticket()
+	first := strings.Fields(text)[0]
+	verb, rest, t := strings.ToLower(first), strings.TrimSpace(text[len(first):]), in.ticket()
 	if review := in.Lookup(t.ReviewKey); t.Status == board.InReview && review != nil && board.Holdup(review, in).Person {
 		t = review // which is what waits
 	}
@@ -237,7 +244,7 @@ func (in intake) hear(key board.Key, c Comment, text string) error {
 	case verb == "/approve" && answers:
 		return in.Approve(t.Key, rest)
 	case verb == "/reject" && answers:
-		return in.Reject(key, rest)
+		return in.Reject(key, cmp.Or(rest, "see the comments of "+in.issue.Ref))
 	case t.Block != nil && t.Block.Hold && answers:
 		return in.Answer(t.Key, text)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 )
 
@@ -74,6 +75,9 @@ func (j judgement) weigh(stands board.Pull) (again time.Duration, err error) {
 	switch findings := j.findings(threads); {
 	case len(p.Objections) > 0:
 		stands.Waits, stands.Person = fmt.Sprintf("%s requests changes: %.500s", p.Objections[0].By, strings.Join(strings.Fields(p.Objections[0].Text), " ")), true
+		err = j.relay(p.Objections, threads)
+	case p.misses(j.Project(t.Project)):
+		stands.Waits, stands.Person = fmt.Sprintf("its base has been changed to %.100s", p.Base), true
 	case p.Draft:
 		stands.Waits, stands.Person = "it is a draft again; mark it ready", true
 	case len(p.Waiting) > 0:
@@ -87,6 +91,8 @@ func (j judgement) weigh(stands board.Pull) (again time.Duration, err error) {
 			j.link.Heard = append(j.link.Heard, digest(thread.Last))
 		}
 		err = j.Bounce(t.Key, findings)
+	case len(p.Threads) > 0:
+		stands.Waits, stands.Person, again = "a thread is open, and no new commit answers it", true, soon
 	case p.Mergeable == Protected:
 		stands.Waits, stands.Person, again = "the base's rules want more, such as an approval", true, soon
 	default:
@@ -99,6 +105,30 @@ func (j judgement) weigh(stands board.Pull) (again time.Duration, err error) {
 		return 0, err
 	}
 	return again, j.SetPull(t.Key, stands)
+}
+
+// relay puts people's objections, and the open threads, among the ticket's comments, where another round will read them.
+func (j judgement) relay(objections []Review, threads []Thread) (err error) {
+	say := func(by board.Actor, cause, text string) {
+		if !slices.Contains(j.link.Heard, digest(cause)) && err == nil {
+			j.link.Heard = append(j.link.Heard, digest(cause))
+			err = j.As(by, func() error { return j.Comment(j.t.Key, board.Note, fmt.Sprintf("%.4000s", text)) })
+		}
+	}
+	for _, o := range objections {
+		say(o.By.actor(), o.By.Name+o.Text, "On the pull request, I request changes. "+visible(o.Text))
+	}
+	for _, thread := range threads {
+		say(objections[0].By.actor(), thread.Last, "A review thread is open, on "+thread.Text)
+	}
+	return err
+}
+
+func (p Pull) misses(own *project.Project) bool { return own == nil || p.Base != own.Base }
+
+// doubtful reports whether anything stands against a merge that the forge itself might allow. [judgement.weigh] clears none that is.
+func (p Pull) doubtful(own *project.Project) bool {
+	return p.Draft || p.misses(own) || len(p.Objections)+len(p.Waiting)+len(p.Pending)+len(p.Failing)+len(p.Threads) > 0
 }
 
 // findings words all that calls for another round, or is "".

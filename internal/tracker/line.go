@@ -38,7 +38,7 @@ const (
 	Passing   Trouble = iota // the same request may work later
 	Permanent                // it never will
 	Throttled
-	Denied // the token is not accepted
+	Denied // the token is not accepted, or may not do that
 )
 
 // Fault is a failure that a service has answered with.

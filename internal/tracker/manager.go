@@ -75,7 +75,7 @@ func (m *Manager) Run(ctx context.Context) error {
 func (m *Manager) current(s *syncer, connections []*ledger.Connection) bool {
 	for _, c := range connections {
 		if *c == s.Connection {
-			return s.holds(m.Store.Poller(c.Name)) && (s.forge != nil) == (m.forgeOf(c.Project) == c)
+			return s.holds(m.Store.Poller(c.Name)) && (s.forge != nil) == (m.Store.Forge(c.Project) == c)
 		}
 	}
 	return false
@@ -110,7 +110,7 @@ func (m *Manager) start(ctx context.Context, c ledger.Connection, from string) (
 	}
 	if s.tracker, s.line, err = m.open(c, ""); err != nil {
 		return err
-	} else if first := m.forgeOf(c.Project); first != nil && first.Name == c.Name {
+	} else if first := m.Store.Forge(c.Project); first != nil && first.Name == c.Name {
 		s.forge = s.tracker.(Forge)
 	}
 	err = m.Store.Update(ctx, func(change *ledger.Change) error {

@@ -19,18 +19,29 @@ func (s *syncer) tend(ctx context.Context, key board.Key, changed bool) error {
 	if err != nil {
 		return err
 	}
-	open := t.Pull != nil && !t.Pull.Over && t.Pull.Number != 0
+	own := s.has(s.forge, t)
+	open := own && !t.Pull.Over
 	switch p := s.Store.Project(t.Project); {
-	case t.Pull != nil && t.Pull.Over && t.Pull.Number != 0 && (t.Status.Finished() || t.Pushed() == ""):
+	case own && t.Pull.Over && (t.Status.Finished() || t.Pushed() == ""):
 		return s.editLink(ctx, s.forge.PullID(t.Pull.Number), func(l *ledger.Link) { l.Settled = true })
 	case !open && (t.Status.Finished() || t.Pushed() == "" || p == nil || p.Land != project.ByPull):
 		return nil
 	case !open:
 		return s.openPull(ctx, t, p)
+	case t.Pull.Merged && t.Status != board.InReview: // by hand, and then its review failed
 	case !changed && !t.Status.Finished() && (!accepted(t, s.Store) || t.Landing != nil && t.Pull.Cleared == t.Pushed() || s.judged[key] == t.Version):
 		return nil
 	}
 	return s.look(ctx, t)
+}
+
+// has reports whether a ticket has a pull request on a forge. After a change of repository, its number there is another's.
+func (m *Manager) has(forge Forge, t *board.Ticket) bool {
+	if t.Pull == nil {
+		return false
+	}
+	link := m.Store.Link(forge.PullID(t.Pull.Number))
+	return link != nil && link.Pull && link.Ticket == t.Key
 }
 
 // accepted reports whether a ticket has passed its review, and waits only to land or for a person's word.
@@ -63,7 +74,7 @@ func (s *syncer) openPull(ctx context.Context, t *board.Ticket, p *project.Proje
 		return err
 	}
 	return s.edit(ctx, func(c *ledger.Change, e *board.Edit) error {
-		if old := e.Lookup(t.Key).Pull; old != nil && old.Number != 0 && old.Number != pull.Number {
+		if old := t.Pull; s.has(s.forge, t) && old.Number != pull.Number {
 			ledger.Delete(c, ledger.LinkKey(s.forge.PullID(old.Number)))
 		}
 		if pull.Number != 0 {
@@ -81,7 +92,7 @@ func (s *syncer) look(ctx context.Context, t *board.Ticket) error {
 		commit = t.Pushed()
 	}
 	p, err := s.forge.Pull(ctx, t.Pull.Number, commit)
-	if err != nil || link == nil {
+	if err != nil {
 		return err
 	}
 	switch {
@@ -104,7 +115,7 @@ func (s *syncer) look(ctx context.Context, t *board.Ticket) error {
 			j := judgement{e, t, link, p, s.Every, time.Now()}
 			again, err = j.apply()
 			s.judged[t.Key] = e.Lookup(t.Key).Version
-			err = cmp.Or(err, putLink(c, id, func(l *ledger.Link) { l.Heard = link.Heard }))
+			err = cmp.Or(err, putLink(c, id, func(l *ledger.Link) { l.Connection, l.Heard = s.Name, link.Heard }))
 		} else {
 			again = s.Every
 		}
@@ -131,9 +142,10 @@ func (s *syncer) ready(ctx context.Context, id string, link *ledger.Link, p Pull
 	return s.write(ctx, id, func() error { return s.forge.MarkReady(ctx, p) })
 }
 
-// Merge returns the commit of the base that has a ticket's pull request, or "" if that is not merged. With a guard it merges it first, if the guard lets it.
+// Merge returns the commit of the base that has a ticket's pull request, or "" if that is not merged. With a guard it merges it
+// first, if the guard lets it. If something has come up since it was cleared, it is not merged, and is left to be weighed again.
 func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context.Context) error) (string, error) {
-	c := m.forgeOf(t.Project)
+	c := m.Store.Forge(t.Project)
 	if t.Pull == nil || t.Pull.Number == 0 {
 		return "", nil
 	} else if c == nil {
@@ -144,7 +156,10 @@ func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context
 		return "", err
 	}
 	forge := tracker.(Forge)
-	p, err := forge.Pull(ctx, t.Pull.Number, "")
+	if !m.has(forge, t) {
+		return "", fmt.Errorf("its pull request is not in %s", c.Repo)
+	}
+	p, err := forge.Pull(ctx, t.Pull.Number, t.Pushed())
 	switch {
 	case err != nil || p.Merged != "" || guard == nil:
 		return p.Merged, err
@@ -153,16 +168,11 @@ func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context
 	}
 	if err := guard(ctx); err != nil {
 		return "", err
+	} else if p.doubtful(m.Store.Project(t.Project)) {
+		stands := board.Pull{Number: t.Pull.Number, URL: t.Pull.URL, Waits: "it has changed since its checks passed"}
+		return "", m.Store.Update(ctx, func(c *ledger.Change) error {
+			return m.Tickets.Edit(c, func(e *board.Edit) error { return e.SetPull(t.Key, stands) })
+		})
 	}
 	return forge.Merge(ctx, t.Pull.Number, t.Pushed())
-}
-
-// forgeOf returns the connection that has a project's pull requests, or nil.
-func (m *Manager) forgeOf(project string) *ledger.Connection {
-	for _, c := range m.Store.Connections() {
-		if c.Project == project && c.Repo != "" {
-			return c
-		}
-	}
-	return nil
 }

@@ -38,7 +38,7 @@ func (s *syncer) poll(ctx context.Context) error {
 		if seen := s.seen[row.ID]; !seen.updated.Before(row.Updated) && seen.at.Sub(row.Updated) > 2*time.Second {
 			continue
 		}
-		if link := s.Store.Link(row.ID); link != nil && link.Pull && link.Connection == s.Name && !link.Settled {
+		if link := s.Store.Link(row.ID); link != nil && link.Pull && s.forge != nil && !link.Settled {
 			s.later(task{link.Ticket, true}, 0)
 		} else if row.Selected || link != nil && !link.Pull && link.Connection == s.Name {
 			ids = append(ids, row.ID)
@@ -112,7 +112,7 @@ func (s *syncer) stepListed(ctx context.Context, listing Listing) error {
 		return nil
 	}
 	for id, link := range s.Store.Unsettled() {
-		if link.Connection == s.Name && !p.listed[id] {
+		if link.Connection == s.Name && !p.listed[id] && (!link.Pull || s.forge != nil) {
 			p.rest = append(p.rest, id)
 		}
 	}
@@ -174,9 +174,19 @@ func (s *syncer) absorb(ctx context.Context, issues []Issue) error {
 	return nil
 }
 
+// adopts reports whether a link is of the same project, and its own connection has ended. If so its issue is brought up to date.
+func (s *syncer) adopts(link *ledger.Link) bool {
+	t := s.Store.Lookup(link.Ticket)
+	if t == nil || t.Project != s.Project || slices.ContainsFunc(s.Store.Connections(), func(c *ledger.Connection) bool { return c.Name == link.Connection }) {
+		return false
+	}
+	s.later(task{key: t.Key}, s.Every)
+	return true
+}
+
 func (s *syncer) absorbOne(c *ledger.Change, i Issue) error {
 	old, err := ledger.Get(c, ledger.LinkKey(i.ID))
-	if err != nil || old != nil && (old.Connection != s.Name || old.Pull) {
+	if err != nil || old != nil && old.Connection != s.Name && !s.adopts(old) {
 		return err
 	}
 	i.Title, i.Body, i.Comments = s.mask(i.Title), s.mask(i.Body), slices.Clone(i.Comments)
@@ -184,7 +194,7 @@ func (s *syncer) absorbOne(c *ledger.Change, i Issue) error {
 		i.Comments[n].Text = s.mask(i.Comments[n].Text)
 	}
 	in := intake{connection: &s.Connection, issue: i, link: new(*cmp.Or(old, &ledger.Link{}))}
-	in.link.Heard = slices.Clone(in.link.Heard)
+	in.link.Connection, in.link.Heard = s.Name, slices.Clone(in.link.Heard)
 	if i.Parent != "" {
 		if parent, _ := ledger.Get(c, ledger.LinkKey(i.Parent)); parent != nil {
 			in.parent = parent.Ticket

@@ -71,7 +71,7 @@ func (s *syncer) report(ctx context.Context, err error) error {
 		trouble = s.mask(err.Error())
 	}
 	alert := alertOf(s.Name)
-	alert.Since, alert.Message = was.Since, "the tracker cannot be read: "+trouble
+	alert.Since, alert.Message = was.Since, "the tracker cannot be used: "+trouble
 	_, told := s.Store.Alerts()[string(alert.Key())]
 	overdue := trouble != "" && was.Trouble != "" && time.Since(was.Since) > alertAfter*s.Every && !told
 	if s.failures == 1 || (trouble == "") == (was.Trouble == "") && !overdue { // one failure is no trouble

@@ -72,7 +72,7 @@ func (s *syncer) show(ctx context.Context, key board.Key, atLeisure bool) error 
 // send makes each write that the issue lacks.
 func (s *syncer) send(ctx context.Context, t *board.Ticket, i Issue, link *ledger.Link, o *outbox) (err error) {
 	state := i.State
-	if o.Stage != link.Shown.Stage && i.Selected {
+	if o.Stage != link.Shown.Stage && !link.Dropped {
 		if state, err = s.tracker.StateFor(ctx, i, o.Stage); err != nil {
 			return err
 		}

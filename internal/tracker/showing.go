@@ -65,16 +65,6 @@ func disposition(t *board.Ticket, b board.Tickets) string {
 	return ""
 }
 
-// quote keeps a text from being read as Markdown, so that it can mention nobody, close nothing and load nothing.
-func quote(text string) string {
-	const most = 20_000
-	fence := "```"
-	for text = fmt.Sprintf("%.*s", most, text); strings.Contains(text, fence); {
-		fence += "`"
-	}
-	return fence + "text\n" + text + "\n" + fence
-}
-
 // progress is the comment that is edited in place. A ticket that has never started has none.
 func progress(t *board.Ticket, b board.Tickets) string {
 	holdup := board.Holdup(t, b)

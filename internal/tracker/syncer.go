@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -33,6 +34,7 @@ type chore struct {
 	at       time.Time
 	changed  bool // the other end may have
 	failures int
+	denial   error // the token may not do it
 }
 
 // queued is a ticket whose issue lacks only the label that says so.
@@ -79,6 +81,15 @@ func (s *syncer) later(t task, within time.Duration) {
 	s.chores[t] = c
 }
 
+// shows reports whether a ticket's issue is this connection's.
+func (s *syncer) shows(t *board.Ticket) bool {
+	if t.Origin == nil {
+		return false
+	}
+	link := s.Store.Link(t.Origin.ID)
+	return link != nil && link.Connection == s.Name
+}
+
 // notice takes note of a ticket that has changed.
 func (s *syncer) notice(t *board.Ticket) {
 	if t != nil && t.Subject() != 0 {
@@ -87,7 +98,7 @@ func (s *syncer) notice(t *board.Ticket) {
 	if t == nil {
 		return
 	}
-	for side, ours := range map[task]bool{{t.Key, false}: t.Origin != nil && t.Origin.Connection == s.Name, {t.Key, true}: s.forge != nil && t.Project == s.Project} {
+	for side, ours := range map[task]bool{{t.Key, false}: s.shows(t), {t.Key, true}: s.forge != nil && t.Project == s.Project} {
 		if c, waiting := s.chores[side]; ours && (!waiting || c.failures == 0 && (!c.changed || s.judged[t.Key] != t.Version)) {
 			c.at = time.Now()
 			s.chores[side] = c
@@ -185,7 +196,11 @@ func (s *syncer) doPoll(ctx context.Context) error {
 	if s.polled, s.nextPoll = time.Now(), time.Now().Add(s.Every); !s.line.above(reserve) {
 		return nil
 	}
-	err := s.report(ctx, s.poll(ctx))
+	err := s.poll(ctx)
+	for _, c := range s.chores {
+		err = cmp.Or(err, c.denial)
+	}
+	err = s.report(ctx, err)
 	s.nextPoll = s.polled.Add(min(s.backoff(s.failures), stepEvery*s.Every))
 	return err
 }
@@ -233,7 +248,11 @@ func (s *syncer) retry(ctx context.Context, t task, c chore, err error) error {
 		if c.failures == 0 {
 			s.Log.Warn("the tracker could not be brought up to date, which will be tried again", "ticket", t.key, "cause", err)
 		}
-		s.chores[t] = chore{time.Now().Add(s.backoff(c.failures)), true, c.failures + 1}
+		c = chore{at: time.Now().Add(s.backoff(c.failures)), changed: true, failures: c.failures + 1}
+		if fault, ok := errors.AsType[*Fault](err); ok && fault.Trouble == Denied {
+			c.at, c.denial = time.Now().Add(stepEvery*s.Every), err
+		}
+		s.chores[t] = c
 	} else if s.Store.OpenTicket(t.key) == nil {
 		delete(s.judged, t.key)
 	}

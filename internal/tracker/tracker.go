@@ -123,11 +123,11 @@ type Draft struct{ From, Branch, Base, Title, Body string }
 
 // Pull is a pull request as it stands.
 type Pull struct {
-	ID, Head      string
-	Draft, Closed bool
-	Merged        string // the commit of the base
-	By            Person // who merged or closed it
-	Mergeable     Mergeable
+	ID, Head, Base string
+	Draft, Closed  bool
+	Merged         string // the commit of the base
+	By             Person // who merged or closed it
+	Mergeable      Mergeable
 
 	Checks     int
 	Pending    []string // their names

@@ -88,6 +88,9 @@ func (g *GitHub) route(pattern string, handle func(call) (status int, body value
 		} else if how == failsInside || g.Down && method == http.MethodGet {
 			reply(w, http.StatusBadGateway, message("Server Error"))
 			return
+		} else if g.ReadOnly && method != http.MethodGet {
+			reply(w, http.StatusForbidden, message("Resource not accessible by personal access token"))
+			return
 		}
 		e, c := g.begin(g.spec, path, r), call{Request: r, header: w.Header()}
 		if _ = json.NewDecoder(r.Body).Decode(&c.body); method != http.MethodGet {

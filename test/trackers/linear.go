@@ -64,6 +64,8 @@ func (l *linear) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case how == failsInside || l.Down && !o.mutates():
 		empty := object{"nodes": []value{}, "pageInfo": object{"hasNextPage": false}}
 		reply(w, http.StatusOK, object{"data": object{"issues": empty, "comments": empty}, "errors": []value{linearError("INTERNAL_SERVER_ERROR", "Something went wrong")}})
+	case l.ReadOnly && o.mutates():
+		refuse(http.StatusBadRequest, "FORBIDDEN", "Invalid scope: write required")
 	case how == losesAnswer:
 		o.run(l.root())
 		panic(http.ErrAbortHandler)

@@ -65,6 +65,7 @@ type Server struct {
 	Flaky      bool               // one request in five fails, in each way in turn
 	Down       bool               // every read fails inside a 200
 	Locked     bool               // every new comment is refused for good
+	ReadOnly   bool               // the token may not write
 	Stale      map[int]Issue      // old copies, which are served in place of issues
 
 	mu       sync.Mutex

@@ -31,6 +31,9 @@ type Project struct {
 	Prompts     map[string]string `json:"prompts,omitempty" doc:"A template for each phase whose default is to be replaced."`
 }
 
+// TrackerSecrets starts the names of the secrets that connections make, which no agent may have.
+const TrackerSecrets = "TRACKER_"
+
 // The ways to land.
 const (
 	Merge  = "merge"
@@ -209,6 +212,9 @@ func (p *Project) settleAgents(complain Complain) {
 			complain(field+"account", "is not a name")
 		case a.Price != nil && (a.Price.Input < 0 || a.Price.Output < 0):
 			complain(field+"price", "is below zero")
+		}
+		if slices.ContainsFunc(a.Secrets, func(secret string) bool { return strings.HasPrefix(secret, TrackerSecrets) }) {
+			complain(field+"secrets", "must not name a tracker's")
 		}
 		for _, variable := range slices.Concat(a.Secrets, slices.Sorted(maps.Keys(a.Env))) {
 			if !ValidVariable(variable) {

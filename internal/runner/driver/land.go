@@ -54,7 +54,10 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 			return back(""), err
 		}
 		if tried = base; p.Land == project.ByPull {
-			_, refusal = d.desk.call(ctx, http.MethodPut, MergePath, nil)
+			var made []byte
+			if made, refusal = d.desk.call(ctx, http.MethodPut, MergePath, nil); refusal == nil && len(made) == 0 {
+				return back(""), nil
+			}
 		} else {
 			refusal = fence.Push(ctx, repo.Update{Ref: "refs/heads/" + p.Base, From: base, To: merged})
 		}

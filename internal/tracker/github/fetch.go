@@ -71,6 +71,7 @@ type issue struct {
 }
 
 func (r *repository) Fetch(ctx context.Context, ids []string) ([]tracker.Issue, error) {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id != r.PullID(numberOf(id)) }) // of another repository
 	return tracker.FetchWhole(ids, tracker.Depths{Many: 50, Shallow: 15, Few: 10, Deep: 100}, func(ids []string, depth int) (all []tracker.Reading, err error) {
 		var query strings.Builder
 		for _, id := range ids {

@@ -1,6 +1,10 @@
 package github
 
-import "testing"
+import (
+	"testing"
+
+	"muster/internal/ledger"
+)
 
 func TestPriorityLabels(t *testing.T) {
 	for label, want := range map[string]string{
@@ -10,5 +14,12 @@ func TestPriorityLabels(t *testing.T) {
 		if got := priorityOf([]string{"bug", label}); got != want {
 			t.Errorf("%q gives %q, want %q", label, got, want)
 		}
+	}
+}
+
+func TestAnotherRepositorysIssueIsNotAskedFor(t *testing.T) {
+	r := &repository{Connection: ledger.Connection{Repo: "acme/other"}} // which has no client
+	if issues, err := r.Fetch(t.Context(), []string{"acme/shop#1"}); len(issues) > 0 || err != nil {
+		t.Errorf("got %v, %v", issues, err)
 	}
 }

@@ -53,9 +53,9 @@ func read(r *http.Response, body []byte) (quotas []tracker.Quota, fault *tracker
 		} else if spent {
 			fault.Until = q.Reset
 		}
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized, kind == "INSUFFICIENT_SCOPES", strings.Contains(message, "Resource not accessible"):
 		fault.Trouble = tracker.Denied
-	case status/100 == 4 && status != http.StatusRequestTimeout, kind == "FORBIDDEN", kind == "UNPROCESSABLE", kind == "NOT_FOUND", kind == "INSUFFICIENT_SCOPES":
+	case status/100 == 4 && status != http.StatusRequestTimeout, kind == "FORBIDDEN", kind == "UNPROCESSABLE", kind == "NOT_FOUND":
 		fault.Trouble = tracker.Permanent
 	}
 	return quotas, fault

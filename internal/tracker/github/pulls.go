@@ -36,7 +36,7 @@ func (r *repository) Open(ctx context.Context, d tracker.Draft) (int, string, er
 }
 
 const pullQuery = `query Pull($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-  id isDraft closed headRefOid mergeable mergeStateStatus mergeCommit { oid } mergedBy { ...who }
+  id isDraft closed baseRefName headRefOid mergeable mergeStateStatus mergeCommit { oid } mergedBy { ...who }
   closings: timelineItems(last: 1, itemTypes: [CLOSED_EVENT]) { nodes { ... on ClosedEvent { actor { ...who } } } }
   latestOpinionatedReviews(last: 100) { nodes { state body commit { oid } author { ...who } } }
   reviewThreads(last: 100) { nodes { id isResolved path line comments(last: 20) { nodes { id body author { ...who } editor { ...who } } } } }
@@ -50,13 +50,13 @@ type remark struct {
 }
 
 type pull struct {
-	ID, HeadRefOID, Mergeable, MergeStateStatus string
-	IsDraft, Closed                             bool
-	MergeCommit                                 struct{ OID string }
-	MergedBy                                    actor
-	Closings                                    tracker.Page[event]
-	LatestOpinionatedReviews                    tracker.Page[remark]
-	ReviewThreads                               tracker.Page[struct {
+	ID, BaseRefName, HeadRefOID, Mergeable, MergeStateStatus string
+	IsDraft, Closed                                          bool
+	MergeCommit                                              struct{ OID string }
+	MergedBy                                                 actor
+	Closings                                                 tracker.Page[event]
+	LatestOpinionatedReviews                                 tracker.Page[remark]
+	ReviewThreads                                            tracker.Page[struct {
 		ID, Path   string
 		IsResolved bool
 		Line       int
@@ -69,7 +69,7 @@ func (r *repository) Pull(ctx context.Context, number int, commit string) (track
 		Repository struct{ PullRequest pull }
 	}](ctx, r.graphQL, pullQuery, r.variables(number, 0))
 	p, who := found.Repository.PullRequest, r.people(ctx, &err)
-	out := tracker.Pull{ID: p.ID, Head: p.HeadRefOID, Draft: p.IsDraft, Closed: p.Closed, Merged: p.MergeCommit.OID}
+	out := tracker.Pull{ID: p.ID, Base: p.BaseRefName, Head: p.HeadRefOID, Draft: p.IsDraft, Closed: p.Closed, Merged: p.MergeCommit.OID}
 	if closings := p.Closings.Nodes; p.Closed && len(closings) > 0 {
 		out.By = who(p.MergedBy, closings[0].Actor)
 	} else if p.Closed {

@@ -3,6 +3,7 @@ package linear
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -94,6 +95,12 @@ func (w *workspace) Fetch(ctx context.Context, ids []string) ([]tracker.Issue, e
 			Depth int      `json:"depth"`
 			Label string   `json:"label"`
 		}{ids, len(ids), depth, w.Label})
+		// A label, a team or a project that has been renamed must not look as if every issue had left it.
+		if len(found.Issues.Nodes) > 0 && w.Label != "" && len(found.IssueLabels.Nodes) == 0 {
+			return nil, fmt.Errorf("the token sees no label named %.70q", w.Label)
+		} else if slices.ContainsFunc(found.Issues.Nodes, func(i issue) bool { return !w.within(i.place) }) {
+			err = w.Check(ctx)
+		}
 		for _, i := range found.Issues.Nodes {
 			partial := i.Labels.Partial() || i.Children.Partial() || i.InverseRelations.Partial() || i.Comments.Partial() || i.History.Partial()
 			all = append(all, tracker.Reading{Issue: w.translate(i, found.IssueLabels.Nodes), Partial: partial})

@@ -68,7 +68,7 @@ func read(r *http.Response, body []byte) (quotas []tracker.Quota, fault *tracker
 		if fault.Trouble = tracker.Throttled; number("Retry-After") > 0 {
 			fault.Until = time.Now().Add(time.Duration(number("Retry-After")) * time.Second)
 		}
-	case code == "AUTHENTICATION_ERROR" || r.StatusCode == http.StatusUnauthorized:
+	case code == "AUTHENTICATION_ERROR", r.StatusCode == http.StatusUnauthorized, code == "FORBIDDEN" && strings.Contains(fault.Message, "scope"):
 		fault.Trouble = tracker.Denied
 	case slices.Contains([]string{"INPUT_ERROR", "FORBIDDEN", "GRAPHQL_VALIDATION_FAILED"}, code):
 		fault.Trouble = tracker.Permanent

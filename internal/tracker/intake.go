@@ -80,7 +80,7 @@ func (in intake) update() error {
 		link.Selection, link.Unselected = selection, !i.Selected // the connection has changed, and nobody has moved the issue
 	}
 	differs := i.State.ID != link.State.ID || i.Selected == link.Unselected
-	if i.Updated.Before(link.Updated) || differs && slices.Contains(link.Moves[:], i.Move) {
+	if i.Updated.Before(link.Updated) || differs && i.Move != "" && slices.Contains(link.Moves[:], i.Move) {
 		return nil // an old copy, which would undo what has happened since
 	}
 	echo := i.State.ID == link.NextState && i.Selected != link.Unselected

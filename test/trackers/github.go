@@ -83,12 +83,13 @@ func (g *GitHub) route(pattern string, handle func(call) (status int, body value
 	path = "/repos/{owner}/{repo}" + path
 	g.mux.HandleFunc(method+" "+path, func(w http.ResponseWriter, r *http.Request) {
 		how, answered := g.admit(w, r, "core", 1)
-		if answered {
+		switch {
+		case answered:
 			return
-		} else if how == failsInside || g.Down && method == http.MethodGet {
+		case how == failsInside || g.Down && method == http.MethodGet:
 			reply(w, http.StatusBadGateway, message("Server Error"))
 			return
-		} else if g.ReadOnly && method != http.MethodGet {
+		case g.ReadOnly && method != http.MethodGet:
 			reply(w, http.StatusForbidden, message("Resource not accessible by personal access token"))
 			return
 		}

@@ -89,7 +89,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 	group("deciding", "What needs a person:", a.inbox(), a.answer(), a.approve(), a.reject())
 	group("working", "Working a ticket yourself, or with an agent:", a.claim(), a.heartbeat(), a.comment(), a.move(), a.report(), a.deliver(), a.mcp(), a.skill())
 	group("projects", "Projects:", a.initProject(), a.project(), a.connectTracker(), a.secret(), a.spend())
-	group("hosts", "Hosts:", a.up(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
+	group("hosts", "Hosts:", a.up(), a.service(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.ledger(), a.demo())
 	return root
 }

@@ -159,6 +159,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	defer d.start(d.tendMemory)()
 	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
 	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
+	defer d.start(d.notify)()
 	defer d.start((&alerts.Sender{Settings: s, Node: d.node, Store: d.store, Log: d.Log}).Run)()
 	if d.node.Class == ownership.Worker {
 		return d.work(ctx, server)

@@ -83,6 +83,7 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	defer d.start((&scheduler.Workflow{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log}).Run)()
 	defer d.start((&alerts.Watcher{Node: d.node, Store: d.store, Waits: d.Settings.Waits, Log: d.Log}).Run)()
 	defer d.start(server.Trackers.Run)()
+	defer d.start(d.stayAwake)()
 	stopLease := d.start(d.lease.Run)
 	defer stopLease()
 	if err := d.wait(ctx); err != nil {

@@ -159,7 +159,15 @@ func TestPullRequestsThatPeopleHaveEndedAreReconciled(t *testing.T) {
 	c.Change(pull, trackers.Change{By: trackers.Bob, State: "canceled"})
 	a.ends(key, board.Canceled)
 
+	key, pull = waiting("human")
+	c.must(c.github.Merge(pull, trackers.Bot))
+	c.shows("the merge to be seen", func() bool { return a.ticket(key).Pull.Merged })
+	a.change(client.Reject, key, wire.ReasonRequest{Reason: "It is wrong."})
+	c.contains("its history", fmt.Sprint(a.ends(key, board.Canceled).History), "had not passed its review")
+
 	key, pull = waiting("auto")
+	c.github.Touch(pull, func(p *trackers.Pull) { p.Base = "release" })
+	c.waitsFor(a, key, "its base has been changed to release")
 	a.change(client.Cancel, key, wire.Conditions{})
 	c.stands(pull, "canceled")
 

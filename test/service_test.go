@@ -113,8 +113,7 @@ func TestTheDaemonTellsSystemdAndKeepsAMacAwake(t *testing.T) {
 	address := fmt.Sprint(os.TempDir(), "/muster-notify-", os.Getpid())
 	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: address})
 	f.must(err)
-	defer os.Remove(address)
-	defer socket.Close()
+	defer func() { _ = os.Remove(address) }()
 	f.fake("caffeinate", `echo $$ > awake; exec sleep 600`)
 	f.env = []string{"NOTIFY_SOCKET=" + address, "WATCHDOG_USEC=1000000", "PATH=" + f.dir + "/bin:" + os.Getenv("PATH")}
 	a := f.join("a")
@@ -125,7 +124,7 @@ func TestTheDaemonTellsSystemdAndKeepsAMacAwake(t *testing.T) {
 		f.must(err)
 		f.contains("the notice", string(notice), want)
 	}
-	socket.Close()
+	f.must(socket.Close())
 
 	key, pid := a.add(board.Draft{Run: "sleep 600"}), 0
 	f.eventually("caffeinate to start", func() bool {

@@ -127,7 +127,15 @@ func TestAPersonsMoveWinsAndABadReadChangesNothing(t *testing.T) {
 		c.Do(func() { doomed.Forbidden, doomed.Deleted = false, true })
 		c.becomes(a, doomed, board.Canceled)
 
+		again := c.issue("dropped and selected again")
+		c.says(again, "which is in progress")
+		c.polls(10)
+		c.Change(again, trackers.Change{By: trackers.Bob, Removed: "muster"})
+		c.becomes(a, again, board.Canceled)
+
 		c.shop.sh(`touch "$NOTES/go"`)
+		c.Change(again, trackers.Change{By: trackers.Bob, Added: "muster"})
+		c.stands(again, "done")
 		c.Change(i, trackers.Change{By: trackers.Bob, State: "todo"})
 		var open trackers.Issue
 		c.Do(func() { open = *i })

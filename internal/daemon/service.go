@@ -28,9 +28,9 @@ func (d *daemon) notify(ctx context.Context) error {
 
 // stayAwake keeps a Mac from sleeping for idleness while it has runs. A closed lid still puts it to sleep.
 func (d *daemon) stayAwake(ctx context.Context) error {
-	program, missing := exec.LookPath("caffeinate")
+	program, _ := exec.LookPath("caffeinate")
 	var holding *exec.Cmd
-	for missing == nil {
+	for program != "" && (ctx.Err() == nil || holding != nil) {
 		switch busy := ctx.Err() == nil && len(d.store.Runs()) > 0; {
 		case busy && holding == nil:
 			if cmd := exec.CommandContext(ctx, program, "-i", "-w", fmt.Sprint(os.Getpid())); cmd.Start() == nil {
@@ -39,8 +39,6 @@ func (d *daemon) stayAwake(ctx context.Context) error {
 		case !busy && holding != nil:
 			_ = holding.Process.Kill()
 			_, holding = holding.Wait(), nil
-		case ctx.Err() != nil:
-			return nil
 		}
 		select {
 		case <-ctx.Done():

@@ -130,7 +130,7 @@ func (in intake) follow(key board.Key, was ledger.Link) error {
 		return in.shelve(move)
 	case t.Status == board.InReview && back && stage != InReview && stage != was.State.Stage:
 		return in.Reject(key, reason+"; see its comments")
-	case stage != Todo || !in.issue.Selected:
+	case !in.issue.Selected, stage != Todo && !was.Dropped:
 	case t.Status.Finished(), t.Status == board.Backlog, t.Status == board.Blocked, t.Status == board.InProgress && t.Kind == board.Task && back:
 		return move(board.Todo)
 	}

@@ -120,7 +120,7 @@ func (g *GitHub) issue(i *Issue) value {
 func (g *GitHub) pull(i *Issue) value {
 	p, head := i.Pull, g.head(i.Pull)
 	out := object{
-		"id": fmt.Sprint(i.Number), "isDraft": p.Draft, "closed": i.closed(), "baseRefName": "main", "headRefOid": head, "mergeCommit": nil, "mergedBy": nil, "timelineItems": g.timeline(i),
+		"id": fmt.Sprint(i.Number), "isDraft": p.Draft, "closed": i.closed(), "baseRefName": cmp.Or(p.Base, "main"), "headRefOid": head, "mergeCommit": nil, "mergedBy": nil, "timelineItems": g.timeline(i),
 		"mergeable": "MERGEABLE", "mergeStateStatus": cmp.Or(p.Rules, "CLEAN"),
 		"latestOpinionatedReviews": paged(g.Server, 100, p.Reviews, func(r Review) value {
 			return object{"state": r.State, "body": r.Text, "commit": object{"oid": head}, "author": githubActor(r.By)}

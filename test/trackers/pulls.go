@@ -12,6 +12,7 @@ import (
 
 // Pull is what makes an issue a pull request. Its base is main.
 type Pull struct {
+	Base             string // if it is no longer main
 	Branch, Merged   string
 	Draft, BornDraft bool
 	Rules            string // what the base's protection says, if not CLEAN

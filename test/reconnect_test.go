@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -77,6 +78,8 @@ func TestAnIssueThatAPersonHasTakenOnIsLeftToThem(t *testing.T) {
 	if c.stands(taken, "started"); a.ticketOf(left).Round != 1 {
 		t.Error("a move to review has started another round")
 	}
+	_, err = a.API.ApplyProject(c.ctx(), "shop", "", []byte(`{"repo": "/x", "land": "none", "agents": {"a": {"kind": "command", "command": "true", "secrets": ["TRACKER_LINEAR_SHOP_TOKEN"]}}}`))
+	c.contains("the refusal", fmt.Sprint(err), "must not name a tracker's")
 	c.request.Label = "Queued"
 	if _, err := a.API.Connect(c.ctx(), c.request); err == nil || !strings.Contains(err.Error(), "adds and removes") {
 		t.Errorf("one of its own labels may select: %v", err)

@@ -85,3 +85,21 @@ func TestAnIssueThatAPersonHasTakenOnIsLeftToThem(t *testing.T) {
 		t.Errorf("one of its own labels may select: %v", err)
 	}
 }
+
+func TestALinearProjectSelectsAndItsRenamingCancelsNothing(t *testing.T) {
+	f := newFleet(t, 1)
+	a, c := f.host("a"), f.withTracker("linear", f.newShop())
+	c.shop.apply(a, sleeps, approves, nil)
+	c.request.LinearProject = "checkout"
+	inside := c.File(trackers.Issue{Title: "inside", Author: trackers.Bob, Project: "Checkout"})
+	c.connect(a)
+	outside := c.issue("outside")
+	c.says(inside, "which is in progress")
+	if c.polls(20); a.ticketOf(outside).Key != "" {
+		t.Error("an issue outside the project has a ticket")
+	}
+	c.Do(func() { inside.Project = "Payments" })
+	c.Change(inside, trackers.Change{By: trackers.Bob, Added: "bug"})
+	a.notices("tracker_failing")
+	c.becomes(a, inside, board.InProgress)
+}

@@ -144,7 +144,7 @@ func (l *linear) issue(i *Issue) value {
 	return object{
 		"id": fmt.Sprint("issue-", i.Number), "identifier": fmt.Sprint("ENG-", i.Number), "url": fmt.Sprint("https://linear.example/ENG-", i.Number),
 		"title": i.Title, "description": orNil(i.Body), "priority": i.Priority, "trashed": i.Deleted, "createdAt": i.created, "updatedAt": i.updated,
-		"team": team, "project": nil, "state": linearState(i.State), "labelIds": append([]value{}, ids(i.Labels...)...),
+		"team": team, "project": linearProject(i), "state": linearState(i.State), "labelIds": append([]value{}, ids(i.Labels...)...),
 		"creator": linearUser(i.Author), "botActor": nil, "externalUserCreator": nil,
 		"parent":   func(object) value { return l.issue(i.Parent) },
 		"children": func(a object) value { return paged(l.Server, 250, l.children(i), l.issue)(a) },
@@ -175,6 +175,17 @@ func since(a object) time.Time {
 	return t
 }
 
+func linearProject(i *Issue) value {
+	if i.Project == "" {
+		return nil
+	}
+	return object{"id": i.Project, "name": i.Project}
+}
+
+func inProject(i *Issue, filter value) bool {
+	return filter == nil || strings.EqualFold(i.Project, text(at(filter, "name.eqIgnoreCase")))
+}
+
 func (l *linear) issues(a object) value {
 	filter, label, from := a["filter"], text(at(a, "filter.labels.some.name.eqIgnoreCase")), since(a)
 	found := l.Issues
@@ -185,7 +196,7 @@ func (l *linear) issues(a object) value {
 		}
 	}
 	found = slices.DeleteFunc(reversed(found), func(i *Issue) bool {
-		return i.Forbidden || i.Deleted && a["includeArchived"] != true || i.updated.Before(from) || !isTeam(at(filter, "team")) || at(filter, "project") != nil ||
+		return i.Forbidden || i.Deleted && a["includeArchived"] != true || i.updated.Before(from) || !isTeam(at(filter, "team")) || !inProject(i, at(filter, "project")) ||
 			label != "" && !slices.Contains(i.Labels, strings.ToLower(label)) || slices.Contains(list(at(filter, "state.type.nin")), at(linearState(i.State), "type"))
 	})
 	if a["orderBy"] == "updatedAt" {
@@ -201,8 +212,10 @@ func (l *linear) byID(id value) *Issue {
 func (l *linear) root() object {
 	same := func(v value) value { return v }
 	return object{
-		"issues":   l.issues,
-		"projects": paged(l.Server, 250, nil, same),
+		"issues": l.issues,
+		"projects": func(a object) value {
+			return paged(l.Server, 250, slices.DeleteFunc(slices.Clone(l.Issues), func(i *Issue) bool { return i.Project == "" || !inProject(i, a["filter"]) }), linearProject)(a)
+		},
 		"teams": func(a object) value {
 			return paged(l.Server, 250, slices.DeleteFunc([]value{team}, func(value) bool { return !isTeam(a["filter"]) }), same)(a)
 		},

@@ -30,6 +30,7 @@ type Issue struct {
 	Labels             []string
 	Priority           int // as Linear counts
 	Author             string
+	Project            string // on Linear
 	Parent             *Issue
 	BlockedBy          []*Issue
 	Comments           []*Comment

@@ -70,7 +70,7 @@ func (l *Lease) Run(ctx context.Context) error {
 	for failing := false; ctx.Err() == nil; {
 		changed, next := l.Store.HostsChanged(), time.After(interval)
 		err := l.beat(ctx)
-		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, store.ErrRewound) {
+		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) {
 			return err
 		}
 		if errors.Is(err, ledger.ErrStale) || errors.Is(err, errAgain) {

@@ -50,15 +50,12 @@ func (s *Store) contactAt(now time.Time) Contact {
 	return c
 }
 
-// ErrRewound is [ledger.ErrRewound].
-var ErrRewound = ledger.ErrRewound
-
 // Sync returns once the replica has every commit made before the call.
 func (s *Store) Sync(ctx context.Context) error {
 	had := s.Revision()
 	newest, err := s.ledger.Sync(ctx)
 	if err == nil && newest < had {
-		return fmt.Errorf("%w: revision %d against %d", ErrRewound, newest, had)
+		return fmt.Errorf("%w: revision %d against %d", ledger.ErrRewound, newest, had)
 	}
 	if err == nil {
 		err = s.await(ctx, newest)

@@ -88,6 +88,17 @@ func (s *Store) Events(after ledger.Revision, ticket board.Key) ([]Event, ledger
 	return events, after, nil
 }
 
+// History returns all of a ticket's events after a revision, oldest first.
+func (s *Store) History(after ledger.Revision, ticket board.Key) (all []Event, err error) {
+	for {
+		events, next, err := s.Events(after, ticket)
+		if all = append(all, events...); err != nil || next == after {
+			return all, err
+		}
+		after = next
+	}
+}
+
 func (s *Store) storedLogs(after ledger.Revision, ticket board.Key) (logs []ledger.Entry, err error) {
 	err = s.read(func(tx *bbolt.Tx) error {
 		events := tx.Bucket(eventsBucket)

@@ -153,6 +153,11 @@ func (e *Edit) as(by Actor, steps func() error) error {
 	return steps()
 }
 
+// As takes all of some steps on behalf of another actor, or none.
+func (e *Edit) As(by Actor, steps func() error) error {
+	return e.attempt(func() error { return e.as(by, steps) })
+}
+
 // attempt takes all of some steps, or none.
 func (e *Edit) attempt(steps func() error) error {
 	undo := e.mark()

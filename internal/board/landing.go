@@ -121,7 +121,7 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 	switch t := e.Lookup(key); {
 	case end.Landed != "" && end.Findings == "":
 		return e.closeLanded(key, was.Fence.Host, end.Landed)
-	case was.Stop != nil && e.attempt(func() error { return e.as(was.Stop.By, func() error { return e.perform(key, was.Stop.Move) }) }) == nil, !certain:
+	case was.Stop != nil && e.As(was.Stop.By, func() error { return e.perform(key, was.Stop.Move) }) == nil, !certain:
 		return nil
 	case end.Findings == "" && len(end.Protected) == 0 && !t.Recalled() && t.pullHoldup(e).Message != "":
 		return nil // its pull request is weighed again

@@ -28,11 +28,6 @@ type Pull struct {
 	Over    bool   `json:"over,omitempty" doc:"It has been merged or closed, so more work needs another."`
 }
 
-// As takes all of some steps on behalf of another actor, or none.
-func (e *Edit) As(by Actor, steps func() error) error {
-	return e.attempt(func() error { return e.as(by, steps) })
-}
-
 // Remark adds what a tracker has done to a ticket's history.
 func (e *Edit) Remark(key Key, message string) {
 	e.tell(key, Event{Name: TicketTracked, Message: message})

@@ -159,7 +159,7 @@ func (e *Edit) endRun(key Key, end Ending, fence ownership.Fence, backoff time.D
 // conclude makes the move that a run's end calls for. The board may have changed
 // under the run, and its end must be recorded even if that move is refused.
 func (e *Edit) conclude(t *Ticket, by Actor, move func() error) error {
-	refusal := e.attempt(func() error { return e.as(by, move) })
+	refusal := e.As(by, move)
 	if refusal == nil {
 		return nil
 	}

@@ -236,8 +236,8 @@ func (d *daemon) explain(err error) error {
 		return board.Errorf(board.Forbidden, "%v", ledger.ErrDenied).Try("muster up --join TOKEN, with an empty --data-dir")
 	case errors.Is(err, recovery.ErrTwin):
 		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
-	case errors.Is(err, store.ErrRewound):
-		return board.Errorf(board.HostFault, "%v", store.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, storeFile))
+	case errors.Is(err, ledger.ErrRewound):
+		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, storeFile))
 	case errors.As(err, new(*board.Error)), errors.As(err, new(*config.Error)):
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"muster/cluster"
 	"muster/internal/board"
-	"muster/internal/ledger"
 	"muster/internal/runner/checkpoint"
 	"muster/internal/runner/driver"
 	"muster/internal/runner/secret"
@@ -100,16 +99,11 @@ func (d *Desk) update(ctx context.Context, g cluster.Grant, t *board.Ticket, r d
 // comments returns the latest that others have made on a ticket.
 func (d *Desk) comments(key board.Key) (comments []string, err error) {
 	const latest = 20
-	for after := ledger.Revision(0); ; {
-		events, next, err := d.Store.Events(after, key)
-		if err != nil || next == after {
-			return comments[max(0, len(comments)-latest):], err
+	events, err := d.Store.History(0, key)
+	for _, e := range events {
+		if (e.Name == board.TicketCommented || e.Name == board.TicketAnswered) && e.Actor != board.RunActor(key) {
+			comments = append(comments, fmt.Sprintf("%s (%s): %s", e.Actor, e.Comment, e.Message))
 		}
-		for _, e := range events {
-			if (e.Name == board.TicketCommented || e.Name == board.TicketAnswered) && e.Actor != board.RunActor(key) {
-				comments = append(comments, fmt.Sprintf("%s (%s): %s", e.Actor, e.Comment, e.Message))
-			}
-		}
-		after = next
 	}
+	return comments[max(0, len(comments)-latest):], err
 }

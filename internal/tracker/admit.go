@@ -12,8 +12,10 @@ import (
 
 func (p Person) String() string { return cmp.Or(p.Name, "someone unknown") }
 
+var unfitForName = regexp.MustCompile(`[^\pL\pN._-]+`)
+
 func (p Person) actor() board.Actor {
-	return board.PersonActor(strings.Trim(regexp.MustCompile(`[^\pL\pN._-]+`).ReplaceAllString(p.Name, "-"), "-"))
+	return board.PersonActor(strings.Trim(unfitForName.ReplaceAllString(p.Name, "-"), "-"))
 }
 
 // stranger returns someone without write access who wrote the text as it stands.

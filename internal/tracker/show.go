@@ -10,7 +10,6 @@ import (
 
 	"muster/internal/board"
 	"muster/internal/ledger"
-	"muster/store"
 )
 
 var (
@@ -25,14 +24,8 @@ func (s *syncer) due(key board.Key) (t *board.Ticket, link *ledger.Link, o outbo
 	} else if link = s.Store.Link(t.Origin.ID); link == nil {
 		return nil, nil, o, fmt.Errorf("the link of %s cannot be read", key)
 	}
-	var events []store.Event
-	for after := link.Told; ; {
-		more, next, err := s.Store.Events(after, key)
-		if events = append(events, more...); err != nil || next == after {
-			return t, link, outstanding(t, s.Store, link, events), err
-		}
-		after = next
-	}
+	events, err := s.Store.History(link.Told, key)
+	return t, link, outstanding(t, s.Store, link, events), err
 }
 
 // show brings a ticket's issue up to date. It reads the issue first, so that a person's move wins and nothing is said twice.

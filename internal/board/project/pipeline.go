@@ -95,7 +95,7 @@ func (p *Project) settlePipeline(complain Complain) {
 	for name := range p.Prompts {
 		if _, err := p.Prompt(Brief{Phase: Phase(name)}); err != nil {
 			complain("prompts."+name, err.Error())
-		} else if prompts.Lookup(name) == nil && !slices.Contains(work, Phase(name)) {
+		} else if prompts().Lookup(name) == nil && !slices.Contains(work, Phase(name)) {
 			complain("prompts."+name, "is for no phase")
 		}
 	}

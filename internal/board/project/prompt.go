@@ -3,13 +3,16 @@ package project
 import (
 	_ "embed"
 	"strings"
+	"sync"
 	"text/template"
 )
 
 //go:embed prompts.tmpl
 var defaults string
 
-var prompts = template.Must(template.New("").Funcs(template.FuncMap{"number": func(i int) int { return i + 1 }}).Parse(defaults))
+var prompts = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{"number": func(i int) int { return i + 1 }}).Parse(defaults))
+})
 
 // Brief is all that a prompt can tell an agent.
 type Brief struct {
@@ -42,7 +45,7 @@ type Document struct {
 // Prompt writes the prompt for a phase. It starts with Muster's own words, since an
 // agent may take a first line as a command.
 func (p *Project) Prompt(b Brief) (string, error) {
-	t, err := prompts.Clone()
+	t, err := prompts().Clone()
 	if own := p.Prompts[string(b.Phase)]; err == nil && own != "" {
 		_, err = t.New(string(b.Phase)).Parse(own)
 	}

@@ -46,7 +46,7 @@ func OpenAuthority(ctx context.Context, n *Node, fatal func(error)) (a *Authorit
 		a.council, err = OpenCouncil(ctx, n, fatal)
 		a.Ledger, a.close = a.council.Ledger, a.council.Close
 	case n.Class == ownership.Monitor:
-		a.Ledger, a.close = &relay{node: n, peers: n.PeerClient()}, func() {}
+		a.Ledger, a.close = &relay{node: n}, func() {}
 	default:
 		site, failure := n.site(ctx, n.Ledger)
 		if failure != nil {

@@ -46,8 +46,12 @@ func enrol(c *ledger.Change, h *ownership.Host, message string) {
 	c.Tell(board.Event{Name: board.HostJoined, Time: time.Now(), Actor: board.HostActor(h.Name), Host: h.Name, Message: message})
 }
 
-// ServeJoin answers a host that brings an invitation.
-func (n *Node) ServeJoin(w http.ResponseWriter, r *http.Request) {
+// Serve adds a worker's answers to hosts that come to join, or for their keys.
+func (n *Node) Serve(mux *http.ServeMux) {
+	mux.HandleFunc("POST "+joinPath, n.serveJoin)
+}
+
+func (n *Node) serveJoin(w http.ResponseWriter, r *http.Request) {
 	var (
 		a      application
 		answer admission

@@ -22,8 +22,7 @@ import (
 	"muster/ownership"
 )
 
-// JoinPath is where a worker's peer port admits new hosts.
-const JoinPath = "/peer/v1/join"
+const joinPath = peerPrefix + "join"
 
 // application is a host's request to join.
 type application struct {
@@ -98,7 +97,7 @@ func (v Invitation) present(ctx context.Context, a application, inDoubt *bool) (
 }
 
 func apply(ctx context.Context, client *http.Client, worker string, body []byte) (answer admission, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+PeerPort.At(worker)+JoinPath, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+PeerPort.At(worker)+joinPath, bytes.NewReader(body))
 	if err != nil {
 		return answer, err
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"net/url"
@@ -81,14 +80,12 @@ func (a *Authority) prepare(ctx context.Context, to ledger.Place) (ledger.Site, 
 	} else if held == n.Ledger.Edition {
 		return nil, errThere(to.URL)
 	}
-	asks, peers, v := errgroup.Group{}, n.PeerClient(), n.View()
+	asks, v := errgroup.Group{}, n.View()
 	for _, h := range v.Hosts {
 		if h.Name != n.Name && h.Booted() && v.Sights[h.Name] == ownership.Alive {
 			asks.Go(func() error {
-				ctx, cancel := context.WithTimeout(ctx, reachLimit)
-				defer cancel()
-				path := fmt.Sprintf("reach?url=%s&edition=%d", url.QueryEscape(to.URL), to.Edition)
-				if err := askPeer(ctx, peers, h.ID(), path, func(*gob.Decoder) error { return nil }); err != nil {
+				call := fmt.Sprintf("GET ledger/reach?url=%s&edition=%d", url.QueryEscape(to.URL), to.Edition)
+				if _, err := n.Ask(ctx, reachLimit, h.Name, call, nil); err != nil {
 					return board.Errorf(board.HostFault, "%s cannot hold the ledger, as far as %s can tell: %v", to.URL, h.Name, err).Try("check that " + h.Name + " is up, and can reach it")
 				}
 				return nil

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ type Node struct {
 	settings *config.Settings
 	store    *store.Store
 	gossip   *gossip
+	caller   *http.Client
 	log      *slog.Logger
 
 	mu       sync.Mutex
@@ -44,6 +46,7 @@ type View struct {
 // NewNode returns the node of an enrolled host.
 func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.Store, log *slog.Logger) *Node {
 	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{})}
+	n.caller = n.newCaller()
 	n.gossip = &gossip{
 		identity: id, settings: s, log: log, heard: newHeard(), changed: make(chan struct{}, 1),
 		self: note{Format: noteFormat, ID: id.ID(), Name: id.Name, Ledger: id.Ledger.Edition},
@@ -58,6 +61,7 @@ func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.St
 
 // Run gossips, and keeps the view current, until ctx ends.
 func (n *Node) Run(ctx context.Context) error {
+	defer n.caller.CloseIdleConnections()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return n.gossip.run(ctx, n.addresses, n.absent)

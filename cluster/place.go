@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"time"
 
@@ -42,7 +41,7 @@ func (a *Authority) FollowFleet(ctx context.Context) error {
 		// The old ledger's voters may all have left before this host saw the seal.
 		for id, w := range words {
 			if w.Ledger > n.Ledger.Edition && w.audible() {
-				if place, err := n.placeOf(ctx, id); err == nil && place.Edition > n.Ledger.Edition {
+				if place, err := Decoded[ledger.Place](ask(ctx, n.caller, 2*time.Second, id.String(), "GET ledger/place", nil)); err == nil && place.Edition > n.Ledger.Edition {
 					return n.relocate(place)
 				}
 				again = time.After(time.Second)
@@ -77,15 +76,6 @@ func (a *Authority) busyWith(seal ledger.Seal) bool {
 		a.moving.Unlock()
 	}
 	return !idle
-}
-
-func (n *Node) placeOf(ctx context.Context, id ownership.HostID) (place ledger.Place, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	peers := n.PeerClient()
-	defer peers.CloseIdleConnections()
-	err = askPeer(ctx, peers, id, "place", func(in *gob.Decoder) error { return in.Decode(&place) })
-	return place, err
 }
 
 // relocate stores the new place for the next start. The running daemon keeps the old one.

@@ -3,13 +3,12 @@ package cluster
 import (
 	"context"
 	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,52 +17,27 @@ import (
 	"muster/store"
 )
 
-const ledgerPath = "/peer/v1/ledger/"
-
-// Serve adds a worker's routes for the hosts that ask it about the ledger.
+// Serve adds a worker's answers to the hosts that ask it about the ledger.
 func (a *Authority) Serve(mux *http.ServeMux) {
-	route := func(pattern string, needs ownership.Class, answer func(*http.Request, *gob.Encoder, func() error) error) {
-		method, name, _ := strings.Cut(pattern, " ")
-		mux.HandleFunc(method+" "+ledgerPath+name, func(w http.ResponseWriter, r *http.Request) {
-			// A stream checks again with each flush, so that removal ends it.
-			admit := func() error {
-				class, err := a.node.Admit(*r.TLS)
-				if err == nil && !class.Covers(needs) {
-					err = fmt.Errorf("a %s host may not ask that", class)
-				}
-				return err
-			}
-			err := admit()
-			if err == nil {
-				err = answer(r, gob.NewEncoder(w), func() error { return errors.Join(http.NewResponseController(w).Flush(), admit()) })
-			}
-			if errors.Is(err, ledger.ErrDenied) {
-				http.Error(w, err.Error(), http.StatusForbidden)
-			} else if err != nil {
-				http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			}
-		})
-	}
-	route("GET place", ownership.Monitor, func(_ *http.Request, out *gob.Encoder, _ func() error) error { return out.Encode(a.node.Ledger) })
-	route("GET reach", ownership.Worker, func(r *http.Request, out *gob.Encoder, _ func() error) error {
+	n := a.node
+	n.Answer(mux, "GET ledger/place", ownership.Monitor, func(*http.Request) ([]byte, error) { return json.Marshal(n.Ledger) })
+	n.Answer(mux, "GET ledger/reach", ownership.Worker, func(r *http.Request) ([]byte, error) {
 		edition, _ := strconv.Atoi(r.FormValue("edition"))
-		held, err := a.survey(r.Context(), ledger.Place{URL: r.FormValue("url"), Edition: ledger.Edition(edition)})
-		if err != nil {
+		_, err := a.survey(r.Context(), ledger.Place{URL: r.FormValue("url"), Edition: ledger.Edition(edition)})
+		return nil, err
+	})
+	n.stream(mux, "GET ledger/sync", ownership.Monitor, func(w http.ResponseWriter, r *http.Request) error {
+		if err := n.store.Sync(r.Context()); err != nil {
 			return err
 		}
-		return out.Encode(held)
+		return gob.NewEncoder(w).Encode(n.store.Revision())
 	})
-	route("GET sync", ownership.Monitor, func(r *http.Request, out *gob.Encoder, _ func() error) error {
-		if err := a.node.store.Sync(r.Context()); err != nil {
-			return err
-		}
-		return out.Encode(a.node.store.Revision())
-	})
-	route("GET follow", ownership.Monitor, func(r *http.Request, out *gob.Encoder, flush func() error) error {
+	n.stream(mux, "GET ledger/follow", ownership.Monitor, func(w http.ResponseWriter, r *http.Request) error {
 		after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
+		out, flush := gob.NewEncoder(w), http.NewResponseController(w).Flush
 		if flush() == nil {
 			_ = a.Follow(r.Context(), ledger.Position{Revision: ledger.Revision(after), Op: r.FormValue("op")}, func(b ledger.Batch) error {
-				if err := flush(); err != nil {
+				if err := n.admitAs(r, ownership.Monitor); err != nil { // so that removal ends the stream
 					return err
 				}
 				return errors.Join(out.Encode(b), flush())
@@ -73,31 +47,10 @@ func (a *Authority) Serve(mux *http.ServeMux) {
 	})
 }
 
-// askPeer hands a worker's answer to read.
-func askPeer(ctx context.Context, peers *http.Client, id ownership.HostID, path string, read func(*gob.Decoder) error) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprint("https://", id, ledgerPath, path), nil)
-	if err != nil {
-		return err
-	}
-	response, err := peers.Do(request)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusForbidden {
-		return ledger.ErrDenied
-	} else if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, 2000))
-		return errors.New(strings.TrimSpace(string(text)))
-	}
-	return read(gob.NewDecoder(response.Body))
-}
-
 // relay is how a monitor follows a ledger that is outside the daemons: through one worker at a
 // time. It is given neither that ledger's key nor its credentials, so it cannot write.
 type relay struct {
-	node  *Node
-	peers *http.Client
+	node *Node
 
 	mu      sync.Mutex
 	turn    int
@@ -134,7 +87,11 @@ func (r *relay) ask(ctx context.Context, path func() string, read func(*gob.Deco
 		u := r.uplink()
 		linked, cancel := context.WithCancel(ctx)
 		unlink := context.AfterFunc(u.alive, cancel)
-		err := askPeer(linked, r.peers, u.worker, path(), read)
+		answer, err := open(linked, r.node.caller, u.worker.String(), "GET ledger/"+path(), nil)
+		if err == nil {
+			err = read(gob.NewDecoder(answer))
+			_ = answer.Close()
+		}
 		unlink()
 		if cancel(); err == nil || errors.Is(err, ledger.ErrDenied) || errors.Is(ctx.Err(), context.Canceled) {
 			return err

@@ -45,13 +45,10 @@ type Server struct {
 	URL       string
 	Cert      *x509.Certificate // of the API, if it has TLS
 	Ready     func() bool
-
-	peers *http.Client
 }
 
 // Handler serves the API together with what OpenHandler serves.
 func (s *Server) Handler() http.Handler {
-	s.peers = s.Node.PeerClient()
 	routes := http.NewServeMux()
 	document := s.routes(routes)
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

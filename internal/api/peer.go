@@ -13,33 +13,20 @@ import (
 	"strconv"
 	"time"
 
-	"muster/cluster"
 	"muster/internal/runner"
+	"muster/ownership"
 )
 
-const (
-	logsPath = "/peer/v1/logs/"
-	logPiece = 256 << 10
-)
+const logPiece = 256 << 10
 
 // PeerHandler serves a worker's peer port: enrolment to a host with an
 // invitation, and run output, checkpoints and the ledger to hosts of the fleet.
 func (s *Server) PeerHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST "+cluster.JoinPath, s.Node.ServeJoin)
-	mux.HandleFunc("GET "+logsPath+"{run}", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.Node.Admit(*r.TLS); err != nil {
-			http.Error(w, err.Error(), http.StatusForbidden)
-			return
-		}
-		offset, _ := strconv.ParseInt(r.URL.Query().Get("offset"), 10, 64)
-		data, err := s.readOwnLog(filepath.Base(r.PathValue("run")), offset)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		w.Header().Set("Content-Type", "application/octet-stream")
-		_, _ = w.Write(data)
+	s.Node.Serve(mux)
+	s.Node.Answer(mux, "GET logs/{run}", ownership.Monitor, func(r *http.Request) ([]byte, error) {
+		offset, _ := strconv.ParseInt(r.FormValue("offset"), 10, 64)
+		return s.readOwnLog(filepath.Base(r.PathValue("run")), offset)
 	})
 	s.Desk.Checkpoints.Serve(mux)
 	s.Authority.Serve(mux)
@@ -49,29 +36,13 @@ func (s *Server) PeerHandler() http.Handler {
 
 // readLog returns a piece of a run's output from the host that ran it, or nothing at its end.
 func (s *Server) readLog(ctx context.Context, host, run string, offset int64) ([]byte, error) {
-	if host == s.Node.Name {
+	// A restore brings the logs of a host that may have had another name.
+	if _, err := os.Stat(runner.LogPath(s.Settings.DataDir, run)); err == nil || host == s.Node.Name {
 		return s.readOwnLog(run, offset)
-	}
-	h := s.Store.Host(host)
-	if h == nil || !h.Booted() {
+	} else if h := s.Store.Host(host); h == nil || !h.Booted() {
 		return nil, errors.New("it is down")
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	address := fmt.Sprintf("https://%s%s%s?offset=%d", h.ID(), logsPath, url.PathEscape(run), offset)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := s.peers.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, errors.New(response.Status)
-	}
-	return io.ReadAll(io.LimitReader(response.Body, logPiece))
+	return s.Node.Ask(ctx, 3*time.Second, host, fmt.Sprintf("GET logs/%s?offset=%d", url.PathEscape(run), offset), nil)
 }
 
 func (s *Server) readOwnLog(run string, offset int64) ([]byte, error) {

@@ -142,7 +142,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 		Store: d.store, Tickets: server.Tickets, Vault: server.Trackers.Vault, Merge: server.Trackers.Merge,
 		Checkpoints: &checkpoint.Exchange{
 			Shelf: checkpoint.Shelf{Dir: filepath.Join(s.DataDir, driver.Checkpoints), Salvage: filepath.Join(s.DataDir, driver.Salvage)},
-			Node:  d.node, Store: d.store, Peers: d.node.PeerClient(),
+			Node:  d.node, Store: d.store,
 		},
 	}
 	defer d.start(d.node.Run)()

@@ -1,20 +1,18 @@
 package tracker
 
 import (
-	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"time"
 
 	"muster/internal/ledger"
+	"muster/ownership"
 )
 
 const (
 	// WebhookPath is where a service may post, with its connection's name added.
 	WebhookPath = "/webhooks/"
-	wakePath    = "/peer/v1/trackers/"
 	maxWebhook  = 5 << 20
 )
 
@@ -33,24 +31,16 @@ func (m *Manager) ServeWebhook(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the signature is wrong or old, or this host is not a worker", http.StatusUnauthorized)
 		return
 	}
-	if poller := m.Store.Host(m.Store.Poller(c.Name).Host); !m.wake(c.Name) && poller != nil {
-		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-		defer cancel()
-		peers := m.Node.PeerClient()
-		defer peers.CloseIdleConnections()
-		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprint("https://", poller.ID(), wakePath, c.Name), nil) // of names that have been checked
-		if response, err := peers.Do(request); err == nil {
-			_ = response.Body.Close() // if it fails, the next poll comes anyway
-		}
+	if !m.wake(c.Name) {
+		_, _ = m.Node.Ask(r.Context(), 2*time.Second, m.Store.Poller(c.Name).Host, "POST trackers/"+c.Name, nil) // if it fails, the next poll comes anyway
 	}
 }
 
-// Serve adds the route by which a worker passes a webhook on to the poller.
+// Serve adds the call by which a worker passes a webhook on to the poller.
 func (m *Manager) Serve(mux *http.ServeMux) {
-	mux.HandleFunc("POST "+wakePath+"{name}", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := m.Node.Admit(*r.TLS); err != nil || !m.wake(r.PathValue("name")) {
-			w.WriteHeader(http.StatusForbidden)
-		}
+	m.Node.Answer(mux, "POST trackers/{name}", ownership.Monitor, func(r *http.Request) ([]byte, error) {
+		m.wake(r.PathValue("name"))
+		return nil, nil
 	})
 }
 

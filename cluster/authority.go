@@ -89,11 +89,11 @@ func unusable(p ledger.Place, cause error) error {
 	return board.Errorf(board.HostFault, "%s cannot hold the ledger: %v", p.URL, cause).Try(hint)
 }
 
-func (n *Node) ledgerDir(e ledger.Edition) string {
+func (id *Identity) ledgerDir(e ledger.Edition) string {
 	if e == 0 {
-		return filepath.Join(n.dir, LedgerDir)
+		return filepath.Join(id.dir, LedgerDir)
 	}
-	return filepath.Join(n.dir, fmt.Sprint(LedgerDir, ".", e))
+	return filepath.Join(id.dir, fmt.Sprint(LedgerDir, ".", e))
 }
 
 // site opens a place that is outside the daemons.

@@ -44,8 +44,8 @@ func OpenCouncil(ctx context.Context, n *Node, fatal func(error)) (*Council, err
 	return c, nil
 }
 
-func (n *Node) tenant(e ledger.Edition) etcd.Tenant {
-	return etcd.Tenant{Prefix: "m/", Fleet: n.Fleet(), Edition: e}
+func (id *Identity) tenant(e ledger.Edition) etcd.Tenant {
+	return etcd.Tenant{Prefix: "m/", Fleet: id.Fleet(), Edition: e}
 }
 
 func (n *Node) memberConfig(e ledger.Edition, fatal func(error)) etcd.Config {

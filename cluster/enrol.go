@@ -16,16 +16,17 @@ import (
 	"muster/store"
 )
 
-// Establish commits a new fleet's first records. On any other host it does nothing.
+// Establish commits a new or restored fleet's first host. On any other host it does nothing.
 func (n *Node) Establish(ctx context.Context) error {
 	if !n.Founding {
 		return nil
 	}
 	err := n.store.Update(ctx, func(c *ledger.Change) error {
-		if fleet, err := ledger.Get(c, ledger.FleetKey); err != nil || fleet != nil {
+		if self, err := ledger.Get(c, ledger.HostKey(n.Name)); err != nil || self != nil && self.ID() == n.ID() {
 			return err
+		} else if n.Former == nil {
+			ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1, Protocol: ledger.Speaks.Newest})
 		}
-		ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1})
 		founder := &ownership.Host{Name: n.Name, Key: n.public(), Class: n.Class, Addr: n.gossip.Address()}
 		if n.Ledger.Kind() == ledger.Embedded {
 			founder.Seat = ownership.Voter
@@ -37,7 +38,7 @@ func (n *Node) Establish(ctx context.Context) error {
 		return err
 	}
 	n.Founding = false
-	return n.save()
+	return n.amend(func(id *Identity) { id.Founding = false })
 }
 
 func enrol(c *ledger.Change, h *ownership.Host, message string) {
@@ -49,6 +50,9 @@ func enrol(c *ledger.Change, h *ownership.Host, message string) {
 // Serve adds a worker's answers to hosts that come to join, or for their keys.
 func (n *Node) Serve(mux *http.ServeMux) {
 	mux.HandleFunc("POST "+joinPath, n.serveJoin)
+	n.serveKeys(mux)
+	n.serveAbout(mux)
+	n.serveSuccession(mux)
 }
 
 func (n *Node) serveJoin(w http.ResponseWriter, r *http.Request) {
@@ -70,6 +74,8 @@ func (n *Node) serveJoin(w http.ResponseWriter, r *http.Request) {
 func (n *Node) admit(ctx context.Context, a application) (Credentials, error) {
 	if _, err := config.HostName(a.Name); err != nil || len(a.Key) != ed25519.PublicKeySize || n.CAKey == nil {
 		return Credentials{}, board.Errorf(board.ValidationFailed, "this host cannot act on that request to join")
+	} else if err := mismatch(a.Version, a.Speaks, n.store.Fleet().Protocol); err != nil {
+		return Credentials{}, err
 	}
 	granted := Credentials{CA: n.CA, GossipKey: n.GossipKey, Ledger: n.Ledger}
 	err := n.store.Update(ctx, func(c *ledger.Change) (err error) {
@@ -87,7 +93,7 @@ func (n *Node) admit(ctx context.Context, a application) (Credentials, error) {
 	}
 	self := store.Peer{ID: n.ID(), Name: n.Name, Addr: n.gossip.Address(), Voter: n.store.Host(n.Name).Seat == ownership.Voter}
 	granted.Peers = append(n.Peers(), self)
-	granted.Cert, err = n.issue(a.Name, granted.Class, a.Key)
+	granted.Cert, err = n.issue(a.Name, granted.Class, a.Key, n.settings.CertLifetime)
 	n.log.Info("admitted a host", "host", a.Name, "class", granted.Class)
 	return granted, err
 }
@@ -122,6 +128,6 @@ func redeem(c *ledger.Change, a application, now time.Time) (ownership.Class, er
 	v.UsedBy = ownership.IDOf(a.Key)
 	ledger.Put(c, ledger.InvitationKey(a.Secret), v)
 	class := cmp.Or(a.Class, v.Class)
-	enrol(c, &ownership.Host{Name: a.Name, Key: a.Key, Class: class, Addr: a.Addr}, "joined as a "+string(class))
+	enrol(c, &ownership.Host{Name: a.Name, Key: a.Key, Class: class, Addr: a.Addr, Offer: ownership.Offer{Version: a.Version, Speaks: a.Speaks}}, "joined as a "+string(class))
 	return class, nil
 }

@@ -8,6 +8,7 @@ import (
 	mathrand "math/rand/v2"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -28,6 +29,10 @@ type gossip struct {
 	log      *slog.Logger
 	*heard
 
+	list     atomic.Pointer[memberlist.Memberlist] // of the present session
+	keys     *memberlist.Keyring
+	rotation int // of the key in use; only [Node.TendKeys] changes it
+
 	mu      sync.Mutex
 	address string
 	self    note
@@ -40,6 +45,17 @@ func (g *gossip) Address() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.address
+}
+
+// hears reports whether any other host is heard.
+func (g *gossip) hears() bool {
+	words, _ := g.latest()
+	for id, w := range words {
+		if w.audible() && id != g.identity.ID() {
+			return true
+		}
+	}
+	return false
 }
 
 // say changes what this host gossips about itself.
@@ -102,10 +118,12 @@ func (g *gossip) session(ctx context.Context, at netip.AddrPort, absent func() [
 	if err != nil {
 		return err
 	}
+	g.list.Store(list)
 	ctx, stop := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	defer func() {
 		loops.Wait()
+		g.list.Store(nil)
 		_ = list.Leave(farewell)
 		_ = list.Shutdown()
 		g.forget()
@@ -154,7 +172,7 @@ func (g *gossip) create(ctx context.Context, at netip.AddrPort) (*memberlist.Mem
 	c := memberlist.DefaultLANConfig()
 	// Each session is a new node, so a host at a new address never conflicts with its old self.
 	c.Name = fmt.Sprintf("%s@%.8s", g.identity.Name, rand.Text())
-	c.Label, c.SecretKey = g.identity.Fleet(), g.identity.GossipKey
+	c.Label, c.Keyring = g.identity.Fleet(), g.keys
 	if c.Transport, err = newTransport(bind, at); err != nil {
 		return nil, err
 	}

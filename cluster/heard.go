@@ -14,7 +14,7 @@ import (
 const noteFormat = 1
 
 // note is what a host gossips about itself. A name is at most 63 bytes, which
-// keeps it far below memberlist's 512.
+// keeps it below memberlist's 512.
 type note struct {
 	Format  int              `json:"v"`
 	ID      ownership.HostID `json:"id"`
@@ -24,6 +24,9 @@ type note struct {
 	Stalled bool             `json:"stalled,omitempty"`
 	Leaving bool             `json:"leaving,omitempty"`
 	Seat    ownership.Seat   `json:"seat,omitempty"` // set once its member has caught up
+
+	Version  string `json:"version"`
+	Rotation int    `json:"rotation,omitempty"` // of its gossip key
 
 	Ledger   ledger.Edition  `json:"ledger,omitempty"`
 	Revision ledger.Revision `json:"revision,omitempty"` // only of a git ledger, which cannot tell hosts of a change
@@ -38,6 +41,7 @@ func (n note) encode() []byte {
 // word is the latest that gossip has said of one host.
 type word struct {
 	note
+	node  string // memberlist's name for it
 	addr  string
 	sight ownership.Sight
 }
@@ -66,7 +70,7 @@ func (h *heard) NotifyUpdate(n *memberlist.Node) { h.hear(n, n.Meta, announced) 
 func (h *heard) NotifyLeave(n *memberlist.Node)  { h.hear(n, n.Meta, missed) }
 
 func (h *heard) hear(n *memberlist.Node, encoded []byte, how news) {
-	w := word{addr: n.Address(), sight: ownership.Alive}
+	w := word{node: n.Name, addr: n.Address(), sight: ownership.Alive}
 	if json.Unmarshal(encoded, &w.note) != nil || w.Format != noteFormat {
 		return
 	}

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
@@ -13,6 +14,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -24,7 +28,8 @@ import (
 )
 
 const (
-	identityFile   = "identity.json"
+	// IdentityFile is its name within the data directory.
+	IdentityFile   = "identity.json"
 	identityFormat = 1
 )
 
@@ -40,8 +45,13 @@ type Identity struct {
 	LedgerSetting string `json:"ledger_setting,omitempty"` // as it was last given; see [Identity.Locate]
 	OwnWay        bool   `json:"own_way,omitempty"`        // that gave it another URL than the fleet did
 
-	dir string
-	ca  *x509.Certificate
+	Former     *Former `json:"former,omitempty"`      // set on the host that a fleet was restored on
+	ReplacedBy string  `json:"replaced_by,omitempty"` // set once this host has heard from such a one
+
+	dir      string
+	ca       *x509.Certificate
+	leaf     atomic.Pointer[x509.Certificate] // Cert, as it was last renewed
+	amending sync.Mutex
 }
 
 // Credentials are what a fleet gives a host that it admits.
@@ -59,12 +69,10 @@ type Credentials struct {
 // LoadIdentity reads the identity in dir. If there is none it returns a new
 // one, with a key and nothing else, which is not stored yet.
 func LoadIdentity(dir string) (*Identity, error) {
-	id, path := &Identity{dir: dir}, filepath.Join(dir, identityFile)
+	id, path := &Identity{dir: dir}, filepath.Join(dir, IdentityFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		id.Format = identityFormat
-		_, id.Key, err = ed25519.GenerateKey(nil)
-		return id, err
+		return newIdentity(dir), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -78,7 +86,13 @@ func LoadIdentity(dir string) (*Identity, error) {
 	return id, nil
 }
 
-func (id *Identity) check() (err error) {
+func newIdentity(dir string) *Identity {
+	id := &Identity{Format: identityFormat, dir: dir}
+	_, id.Key, _ = ed25519.GenerateKey(nil) // it never fails
+	return id
+}
+
+func (id *Identity) check() error {
 	switch {
 	case id.Format != identityFormat:
 		return errors.New("it is not in a format that this version of Muster reads")
@@ -87,17 +101,29 @@ func (id *Identity) check() (err error) {
 	case !id.Enrolled():
 		return nil
 	}
+	return id.load()
+}
+
+// load parses the certificates.
+func (id *Identity) load() (err error) {
 	if id.ca, err = x509.ParseCertificate(id.CA); err != nil {
 		return err
 	}
-	cert, err := x509.ParseCertificate(id.Cert)
-	if err != nil {
-		return err
+	leaf, err := id.checkCert(id.Cert)
+	id.leaf.Store(leaf)
+	return err
+}
+
+// amend changes the stored identity, for the next start. A running daemon's own stays as it is.
+func (id *Identity) amend(change func(*Identity)) error {
+	id.amending.Lock()
+	defer id.amending.Unlock()
+	stored, err := LoadIdentity(id.dir)
+	if err != nil || !stored.Enrolled() {
+		return cmp.Or(err, fs.ErrNotExist)
 	}
-	if !id.public().Equal(cert.PublicKey) {
-		return errors.New("its certificate is for another key")
-	}
-	return cert.CheckSignatureFrom(id.ca)
+	change(stored)
+	return stored.save()
 }
 
 func (id *Identity) save() error {
@@ -105,21 +131,33 @@ func (id *Identity) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(id.dir, identityFile), data, 0o600, renameio.WithTempDir(id.dir))
+	return renameio.WriteFile(filepath.Join(id.dir, IdentityFile), data, 0o600, renameio.WithTempDir(id.dir))
 }
 
 // Found makes this the first host of a new fleet, with a CA of its own.
-func (id *Identity) Found(name string) (err error) {
-	id.Name, id.Founding = name, true
+func (id *Identity) Found(name string, certLifetime time.Duration) error {
+	if err := id.invent(); err != nil {
+		return err
+	}
+	return id.Call(name, certLifetime)
+}
+
+func (id *Identity) invent() (err error) {
+	id.Founding = true
 	id.Credentials = Credentials{Class: ownership.Worker, GossipKey: make([]byte, 32), Ledger: ledger.Place{URL: string(ledger.Embedded)}}
 	_, _ = rand.Read(id.GossipKey) // it never fails
 	if id.ca, id.CAKey, err = newCA(); err != nil {
 		return err
-	} else if id.LedgerKey, err = git.NewKey(); err != nil {
-		return err
 	}
 	id.CA = id.ca.Raw
-	if id.Cert, err = id.issue(name, ownership.Worker, id.public()); err != nil {
+	id.LedgerKey, err = git.NewKey()
+	return err
+}
+
+// Call names a founder, which it can until it has started, and stores it.
+func (id *Identity) Call(name string, certLifetime time.Duration) error {
+	id.Name = name
+	if err := id.certify(name, ownership.Worker, certLifetime); err != nil {
 		return err
 	}
 	return id.save()

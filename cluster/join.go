@@ -19,6 +19,7 @@ import (
 
 	"muster/config"
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 )
 
@@ -31,6 +32,9 @@ type application struct {
 	Class  ownership.Class   `json:"class,omitempty"` // as invited, if empty
 	Key    ed25519.PublicKey `json:"key"`
 	Addr   string            `json:"addr"`
+
+	Version string              `json:"version"`
+	Speaks  ownership.Protocols `json:"speaks"`
 }
 
 // admission is the answer: one or the other.
@@ -52,10 +56,10 @@ func (id *Identity) Join(ctx context.Context, v Invitation, name string, class o
 	if err := id.save(); err != nil {
 		return err
 	}
-	credentials, err := v.present(ctx, application{Secret: v.Secret, Name: name, Class: class, Key: id.public(), Addr: address}, &inDoubt)
+	credentials, err := v.present(ctx, application{Secret: v.Secret, Name: name, Class: class, Key: id.public(), Addr: address, Version: config.Version(), Speaks: ledger.Speaks}, &inDoubt)
 	if err != nil {
 		if !inDoubt {
-			_ = os.Remove(filepath.Join(id.dir, identityFile))
+			_ = os.Remove(filepath.Join(id.dir, IdentityFile))
 		}
 		return err
 	}
@@ -72,10 +76,8 @@ func (v Invitation) present(ctx context.Context, a application, inDoubt *bool) (
 	if err != nil {
 		return Credentials{}, err
 	}
-	client := &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
-		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 3 * time.Second,
-		TLSClientConfig: pinnedTLS(v.CAHash), DisableKeepAlives: true,
-	}}
+	client := once(pinnedTLS(v.CAHash))
+	client.Timeout = 30 * time.Second
 	var failures []string
 	for _, worker := range v.Addresses {
 		var sent atomic.Bool

@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hashicorp/memberlist"
 	"golang.org/x/sync/errgroup"
 
 	"muster/config"
@@ -28,6 +30,8 @@ type Node struct {
 	caller   *http.Client
 	log      *slog.Logger
 
+	superseded chan struct{}
+
 	mu       sync.Mutex
 	view     View
 	deafFrom time.Time // zero while a worker is heard
@@ -45,11 +49,14 @@ type View struct {
 
 // NewNode returns the node of an enrolled host.
 func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.Store, log *slog.Logger) *Node {
-	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{})}
+	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{}), superseded: make(chan struct{})}
+	rotation := st.Fleet().Gossip
+	keys, _ := memberlist.NewKeyring(nil, id.gossipKey(rotation)) // which fails only for a length
 	n.caller = n.newCaller()
 	n.gossip = &gossip{
 		identity: id, settings: s, log: log, heard: newHeard(), changed: make(chan struct{}, 1),
-		self: note{Format: noteFormat, ID: id.ID(), Name: id.Name, Ledger: id.Ledger.Edition},
+		self: note{Format: noteFormat, ID: id.ID(), Name: id.Name, Ledger: id.Ledger.Edition, Version: fmt.Sprintf("%.80s", config.Version()), Rotation: rotation.Serial},
+		keys: keys, rotation: rotation.Serial,
 	}
 	if id.Class == ownership.Worker {
 		n.Beat() // so that a worker that never reaches the ledger stalls too

@@ -21,7 +21,7 @@ func (id *Identity) Locate(setting string) error {
 	switch {
 	case setting == "" || setting == id.LedgerSetting:
 		return nil
-	case !id.Founding && said.Kind() != id.Ledger.Kind():
+	case (!id.Founding || id.Former != nil) && said.Kind() != id.Ledger.Kind():
 		return board.Errorf(board.Conflict, "ledger: the fleet's is at %s, and a flag cannot change its kind", id.Ledger.URL).Try("leave --ledger out, and then muster ledger move " + setting)
 	}
 	id.OwnWay = !id.Founding && (id.OwnWay || said != id.Ledger)
@@ -80,8 +80,6 @@ func (a *Authority) busyWith(seal ledger.Seal) bool {
 
 // relocate stores the new place for the next start. The running daemon keeps the old one.
 func (n *Node) relocate(to ledger.Place) error {
-	moved := *n.Identity
-	moved.Ledger, moved.OwnWay = to, false
 	n.log.Info(ErrMoved.Error(), "to", to.URL)
-	return cmp.Or(moved.save(), ErrMoved)
+	return cmp.Or(n.amend(func(id *Identity) { id.Ledger, id.OwnWay = to, false }), ErrMoved)
 }

@@ -13,17 +13,16 @@ import (
 	"muster/ownership"
 )
 
-// A certificate proves only that the fleet once admitted a key. The ledger says
-// whether it still does, so certificates are long-lived, and are backdated far
-// enough that no clock is too wrong for them.
+// A certificate proves only that the fleet once admitted a key. The ledger says whether it
+// still does. Certificates are backdated far enough that no clock is too slow for them.
 const (
-	backdate = 365 * 24 * time.Hour
-	validity = 20 * 365 * 24 * time.Hour
+	backdate   = 365 * 24 * time.Hour
+	caLifetime = 100 * 365 * 24 * time.Hour
 )
 
-func template(subject pkix.Name) *x509.Certificate {
+func template(subject pkix.Name, lifetime time.Duration) *x509.Certificate {
 	now := time.Now()
-	return &x509.Certificate{Subject: subject, NotBefore: now.Add(-backdate), NotAfter: now.Add(validity), BasicConstraintsValid: true}
+	return &x509.Certificate{Subject: subject, NotBefore: now.Add(-backdate), NotAfter: now.Add(lifetime), BasicConstraintsValid: true}
 }
 
 func newCA() (*x509.Certificate, ed25519.PrivateKey, error) {
@@ -31,7 +30,7 @@ func newCA() (*x509.Certificate, ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t := template(pkix.Name{CommonName: "Muster fleet CA"})
+	t := template(pkix.Name{CommonName: "Muster fleet CA"}, caLifetime)
 	t.IsCA, t.MaxPathLenZero, t.KeyUsage = true, true, x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, t, t, public, key)
 	if err != nil {
@@ -41,12 +40,28 @@ func newCA() (*x509.Certificate, ed25519.PrivateKey, error) {
 	return ca, key, err
 }
 
-func (id *Identity) issue(name string, class ownership.Class, key ed25519.PublicKey) ([]byte, error) {
-	t := template(pkix.Name{CommonName: name, OrganizationalUnit: []string{string(class)}})
+func (id *Identity) issue(name string, class ownership.Class, key ed25519.PublicKey, lifetime time.Duration) ([]byte, error) {
+	t := template(pkix.Name{CommonName: name, OrganizationalUnit: []string{string(class)}}, lifetime)
 	t.DNSNames = []string{serverName(ownership.IDOf(key))}
 	t.KeyUsage = x509.KeyUsageDigitalSignature
 	t.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	return x509.CreateCertificate(rand.Reader, t, id.ca, key, id.CAKey)
+}
+
+// certify makes a worker's own certificate.
+func (id *Identity) certify(name string, class ownership.Class, lifetime time.Duration) (err error) {
+	if id.ca, err = x509.ParseCertificate(id.CA); err != nil {
+		return err
+	} else if id.Cert, err = id.issue(name, class, id.public(), lifetime); err != nil {
+		return err
+	}
+	return id.load()
+}
+
+// chain is the certificate as it was last renewed.
+func (id *Identity) chain() *tls.Certificate {
+	leaf := id.leaf.Load()
+	return &tls.Certificate{Certificate: [][]byte{leaf.Raw, id.CA}, PrivateKey: id.Key, Leaf: leaf}
 }
 
 // serverName is what a host is called in TLS, wherever it is.
@@ -57,11 +72,12 @@ func (id *Identity) ServerTLS() *tls.Config {
 	pool := x509.NewCertPool()
 	pool.AddCert(id.ca)
 	return &tls.Config{
-		MinVersion:   tls.VersionTLS13,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{id.Cert, id.CA}, PrivateKey: id.Key}},
-		RootCAs:      pool,
-		ClientCAs:    pool,
-		ClientAuth:   tls.RequireAndVerifyClientCert,
+		MinVersion:           tls.VersionTLS13,
+		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.chain(), nil },
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return id.chain(), nil },
+		RootCAs:              pool,
+		ClientCAs:            pool,
+		ClientAuth:           tls.RequireAndVerifyClientCert,
 	}
 }
 

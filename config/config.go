@@ -19,6 +19,8 @@ type Settings struct {
 	Name  string // "" leaves it to the stored identity, or else the machine's name
 	Class string // "" leaves it to the stored identity, or else the invitation
 
+	Mode string // "" leaves it to be inferred
+
 	Listen    string
 	Advertise string
 	Peers     []string
@@ -37,10 +39,15 @@ type Settings struct {
 	CheckpointEvery, IdleLimit, KeepTrees time.Duration
 	TreeSpace, FreeSpace                  int64 // bytes
 
+	ArchiveAfter, ArchiveFor time.Duration
+	KeepFinished             int
+	ArchiveSpace, LogSpace   int64 // bytes
+
 	Grace                           time.Duration // 0 leaves it to the ledger
 	RestoreHold                     time.Duration
 	RetryBackoff                    time.Duration
 	StopTimeout                     time.Duration
+	CertLifetime                    time.Duration
 	ProbeInterval                   time.Duration
 	ProbeTimeout                    time.Duration
 	Ledger                          string // "" leaves it to the stored identity, or else the invitation
@@ -65,10 +72,17 @@ type Waits struct{ Blocked, Confirmation, Defect, Acceptance, Heartbeat, Questio
 // Limits are when a wait is overdue, and when it is escalated.
 type Limits struct{ Overdue, Escalated time.Duration }
 
+// The deployment modes.
+const (
+	SingleHost = "single-host"
+	Cluster    = "cluster"
+	Cloud      = "cloud"
+)
+
 // FullRoster is the outage fallback that never narrows to the last good roster.
 const FullRoster = "full-roster"
 
-// Setting describes one key. Its flag has hyphens for underscores, and its
+// Setting describes one key. Its flag has hyphens for underscores and dots, and its
 // variable is MUSTER_ and the key in capitals.
 type Setting struct {
 	Key     string
@@ -89,6 +103,8 @@ var All = []Setting{
 		set: one(func(s *Settings) *string { return &s.Name }, optional(HostName))},
 	{Key: "class", Help: "worker, monitor or developer, fixed at the first start (default: worker, or as invited)",
 		set: one(func(s *Settings) *string { return &s.Class }, optional(oneOf("worker", "monitor", "developer")))},
+	{Key: "deployment.mode", Help: "what the fleet is meant to be, for muster doctor to hold it to: single-host, cluster, or cloud for a git or etcd ledger (default: inferred)",
+		set: one(func(s *Settings) *string { return &s.Mode }, optional(oneOf(SingleHost, Cluster, Cloud)))},
 	{Key: "listen", Default: "127.0.0.1:7400", Help: "where other hosts reach this one; it uses this port and the next three",
 		set: one(func(s *Settings) *string { return &s.Listen }, address(1, 65535-3))},
 	{Key: "advertise", Help: "the address or DNS name that other hosts should use (default: worked out from listen)",
@@ -125,6 +141,16 @@ var All = []Setting{
 		set: one(func(s *Settings) *int64 { return &s.TreeSpace }, size)},
 	{Key: "free_space", Default: "1GiB", Help: "with less free than this, they are removed early, and no project's run starts",
 		set: one(func(s *Settings) *int64 { return &s.FreeSpace }, size)},
+	{Key: "archive_after", Default: "14d", Help: "how long a finished ticket stays in the ledger, before it goes to the archive",
+		set: one(func(s *Settings) *time.Duration { return &s.ArchiveAfter }, duration(time.Second, century))},
+	{Key: "keep_finished", Default: "100000", Help: "how many finished tickets the ledger keeps; past that the oldest go to the archive sooner",
+		set: one(func(s *Settings) *int { return &s.KeepFinished }, whole(0, 1_000_000))},
+	{Key: "archive_for", Default: "365d", Help: "how long after its last change an archived ticket is deleted, with its logs and files",
+		set: one(func(s *Settings) *time.Duration { return &s.ArchiveFor }, duration(time.Second, century))},
+	{Key: "archive_space", Default: "2GiB", Help: "how much room the archive may take; past that its oldest tickets are deleted sooner",
+		set: one(func(s *Settings) *int64 { return &s.ArchiveSpace }, size)},
+	{Key: "log_space", Default: "10GiB", Help: "how much room this host's logs of finished tickets may take; past that the oldest are deleted",
+		set: one(func(s *Settings) *int64 { return &s.LogSpace }, size)},
 	{Key: "grace", Help: "how long this host has to answer a challenge before its work is taken over (default: 6s, or 40s on a git ledger)",
 		set: one(func(s *Settings) *time.Duration { return &s.Grace }, optional(duration(2*time.Second, time.Hour)))},
 	{Key: "restore_hold", Default: "30s", Help: "how long a host back from the dead takes no work; doubles with each flap in an hour",
@@ -137,6 +163,8 @@ var All = []Setting{
 		set: one(func(s *Settings) *time.Duration { return &s.ProbeInterval }, duration(50*time.Millisecond, time.Minute))},
 	{Key: "probe_timeout", Default: "300ms", Help: "how long a probe waits before it asks other peers to try",
 		set: one(func(s *Settings) *time.Duration { return &s.ProbeTimeout }, duration(10*time.Millisecond, time.Minute))},
+	{Key: "cert_lifetime", Default: "90d", Help: "how long the host certificates that this worker makes are good for; each is renewed after a third of that",
+		set: one(func(s *Settings) *time.Duration { return &s.CertLifetime }, duration(3*time.Second, century/10))},
 	{Key: "ledger", secret: true, Help: "where a new fleet keeps its ledger: embedded, git+URL or etcd://HOST:PORT/PREFIX; later, this host's own way there (default: embedded, or as invited)",
 		set: one(func(s *Settings) *string { return &s.Ledger }, optional(LedgerURL))},
 	{Key: "ledger_pushes", Default: "6", Help: "how many times a minute the fleet may push to a git ledger; 0 for a remote of your own that has no limit",

@@ -40,7 +40,7 @@ func fromFile(dataDir, path string) (layer, error) {
 	}
 	l := layer{map[string][]string{}, func(Setting) string { return path }}
 	for _, written := range slices.Sorted(slices.Values(v.AllKeys())) {
-		i := slices.IndexFunc(All, func(s Setting) bool { return s.Key == written || s.Flag() == written })
+		i := slices.IndexFunc(All, func(s Setting) bool { return s.Key == written || s.word() == written || s.Flag() == written })
 		if i < 0 {
 			near := Nearest(written, keys())
 			return l, &Error{fmt.Sprintf("%s: %.80q is not a setting; the nearest is %s", path, written, near), "muster up --help"}

@@ -29,10 +29,13 @@ type layer struct {
 }
 
 // Flag is the name of the setting's flag.
-func (s Setting) Flag() string { return cmp.Or(s.flag, strings.ReplaceAll(s.Key, "_", "-")) }
+func (s Setting) Flag() string { return cmp.Or(s.flag, strings.ReplaceAll(s.word(), "_", "-")) }
 
 // Variable is the name of the setting's environment variable.
-func (s Setting) Variable() string { return envPrefix + strings.ToUpper(s.Key) }
+func (s Setting) Variable() string { return envPrefix + strings.ToUpper(s.word()) }
+
+// word is the key with no dot, which only a file can have.
+func (s Setting) word() string { return strings.ReplaceAll(s.Key, ".", "_") }
 
 // AddFlags declares a flag for each setting, and one for the host's file.
 func AddFlags(flags *pflag.FlagSet) {
@@ -132,8 +135,8 @@ func fromEnvironment() (layer, error) {
 			continue
 		}
 		near := Nearest(key, append(keys(), fileKey))
-		if key == near {
-			l.values[key] = []string{value}
+		if key == (Setting{Key: near}).word() {
+			l.values[near] = []string{value}
 		} else if Resembles(key, near) {
 			return l, &Error{fmt.Sprintf("%s is not a setting; the nearest is %s", name, Setting{Key: near}.Variable()), "unset " + name}
 		}

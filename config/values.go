@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -138,11 +139,17 @@ func slots(s string) (int, error) {
 	if s == "" {
 		return min(max(runtime.NumCPU()/2, 1), 8), nil
 	}
-	n, err := strconv.Atoi(s)
-	if err != nil || n < 0 || n > maxSlots {
-		return 0, fmt.Errorf("is not a whole number from 0 to %d", maxSlots)
+	return whole(0, maxSlots)(s)
+}
+
+func whole(least, most int) parser[int] {
+	return func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("is not a whole number from %d to %d", least, most)
+		}
+		return n, nil
 	}
-	return n, nil
 }
 
 func rate(s string) (int, error) {
@@ -163,11 +170,35 @@ func boolean(s string) (bool, error) {
 	return false, errors.New("is not true or false")
 }
 
+const (
+	day     = 24 * time.Hour
+	century = 36500 * day
+)
+
+// ParseDuration is [time.ParseDuration] with days too, in any letter case.
+func ParseDuration(s string) (time.Duration, error) {
+	s = strings.ToLower(strings.ReplaceAll(s, " ", ""))
+	count, rest, found := strings.Cut(s, "d")
+	if days, err := strconv.ParseFloat(count, 64); found && err == nil && days >= 0 && days <= float64(century/day) {
+		d, err := time.ParseDuration(cmp.Or(rest, "0"))
+		return time.Duration(days*float64(day)) + d, err
+	}
+	return time.ParseDuration(s)
+}
+
+// Span words a duration with no unit that is zero.
+func Span(d time.Duration) string {
+	if d > day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
+}
+
 func duration(least, most time.Duration) parser[time.Duration] {
 	return func(s string) (time.Duration, error) {
-		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
+		d, err := ParseDuration(s)
 		if err != nil || d < least || d > most {
-			return 0, fmt.Errorf("is not a duration with a unit, from %v to %v", least, most)
+			return 0, fmt.Errorf("is not a duration with a unit, from %v to %v", Span(least), Span(most))
 		}
 		return d, nil
 	}

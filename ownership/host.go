@@ -64,8 +64,19 @@ const (
 	Voter   Seat = "voter"
 )
 
+// Protocol numbers what a fleet's hosts say to each other, and write in its ledger.
+type Protocol int
+
+// Protocols are those that a binary can work at.
+type Protocols struct {
+	Oldest Protocol `json:"oldest"`
+	Newest Protocol `json:"newest"`
+}
+
 // Offer is what a worker's own settings say of it.
 type Offer struct {
+	Version string        `json:"version,omitempty"`
+	Speaks  Protocols     `json:"speaks,omitzero"`
 	Slots   int           `json:"slots,omitempty"`
 	Labels  []string      `json:"labels,omitempty"`
 	Agents  []string      `json:"agents,omitempty"` // labels too, for the kinds of agent that work on it

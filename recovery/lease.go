@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -70,7 +71,7 @@ func (l *Lease) Run(ctx context.Context) error {
 	for failing := false; ctx.Err() == nil; {
 		changed, next := l.Store.HostsChanged(), time.After(interval)
 		err := l.beat(ctx)
-		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) {
+		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) || err != nil && board.AsError(err).Code == board.Incompatible {
 			return err
 		}
 		if errors.Is(err, ledger.ErrStale) || errors.Is(err, errAgain) {
@@ -102,7 +103,7 @@ func (l *Lease) beat(parent context.Context) error {
 	if err := l.Store.Sync(ctx); err != nil {
 		return fmt.Errorf("the ledger cannot be reached: %w", err)
 	}
-	if err := l.Node.Establish(ctx); err != nil {
+	if err := cmp.Or(l.Node.Establish(ctx), l.Node.Agree(ctx)); err != nil {
 		return err
 	}
 	self := l.Store.Host(l.Node.Name)

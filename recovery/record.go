@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/config"
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 )
 
@@ -18,7 +20,7 @@ func (l *Lease) start(h *ownership.Host, tell cluster.Tell) {
 	flapped := (h.Booted() || h.Phase == ownership.Expired) && h.Boot != l.Store.CleanStop()
 	s := l.Settings
 	h.Begin(l.boot)
-	h.Offer = ownership.Offer{Slots: s.Slots, Labels: s.Labels, Agents: l.Agents, CanVote: s.Voter, Grace: s.Grace}
+	h.Offer = ownership.Offer{Version: config.Version(), Speaks: ledger.Speaks, Slots: s.Slots, Labels: s.Labels, Agents: l.Agents, CanVote: s.Voter, Grace: s.Grace}
 	h.Addr = l.Node.Address()
 	tell(board.HostStarted, fmt.Sprintf("is up at %s, slots: %d", h.Addr, h.Slots))
 	if flapped && s.RestoreHold > 0 {

@@ -14,10 +14,17 @@ import (
 // eventPage is how many commits one call to Events reads.
 const eventPage = 1000
 
-// Event is an event with its place in the ledger. Those of one commit share a revision.
+// Event is an event with its place in the ledger: its commit, and its place in that, from 1.
 type Event struct {
 	board.Event
-	Revision ledger.Revision
+	Revision ledger.Revision `json:"revision"`
+	Index    int             `json:"index"`
+}
+
+// Commit is one commit's log.
+type Commit struct {
+	ledger.Position
+	Events []board.Event
 }
 
 func revisionKey(prefix []byte, r ledger.Revision) []byte {
@@ -34,15 +41,9 @@ func eventsOf(e ledger.Entry) []board.Event {
 	return nil
 }
 
-func writeLogs(tx *bbolt.Tx, logs []ledger.Entry) error {
-	events, history := tx.Bucket(eventsBucket), tx.Bucket(historyBucket)
-	events.FillPercent = 1
-	var index [][]byte
+// indexOf returns the keys under which some logs are in their tickets' histories, in order.
+func indexOf(logs []ledger.Entry) (index [][]byte) {
 	for _, e := range logs {
-		key := revisionKey(nil, e.Version)
-		if err := events.Put(key, seal(key, e)); err != nil {
-			return err
-		}
 		for _, event := range eventsOf(e) {
 			for t := event.Ticket; t != 0 && event.About(t); t++ {
 				index = append(index, revisionKey(historyPrefix(t), e.Version))
@@ -50,7 +51,26 @@ func writeLogs(tx *bbolt.Tx, logs []ledger.Entry) error {
 		}
 	}
 	slices.SortFunc(index, bytes.Compare)
-	for _, key := range index {
+	return index
+}
+
+// unsealLog reads a value of the events bucket, which starts with its log's key on a line.
+func unsealLog(revision, sealed []byte) (ledger.Entry, error) {
+	e, err := unseal(revision, sealed)
+	op, value, _ := bytes.Cut(e.Value, []byte("\n"))
+	return ledger.Entry{Key: string(op), Value: value, Version: e.Version}, err
+}
+
+func writeLogs(tx *bbolt.Tx, logs []ledger.Entry) error {
+	events, history := tx.Bucket(eventsBucket), tx.Bucket(historyBucket)
+	events.FillPercent = 1
+	for _, e := range logs {
+		key := revisionKey(nil, e.Version)
+		if err := events.Put(key, seal(key, ledger.Entry{Value: slices.Concat([]byte(e.Key), []byte("\n"), e.Value), Version: e.Version})); err != nil {
+			return err
+		}
+	}
+	for _, key := range indexOf(logs) {
 		if err := history.Put(key, seal(key, ledger.Entry{})); err != nil {
 			return err
 		}
@@ -58,34 +78,54 @@ func writeLogs(tx *bbolt.Tx, logs []ledger.Entry) error {
 	return nil
 }
 
-// Events returns some of the events after a revision, oldest first, and the
-// revision to go on from. That is after itself once there are no more. With a
-// ticket it returns only that ticket's.
+// dropLogs removes some logs by their keys. They are the old ones, so the search is short.
+func dropLogs(tx *bbolt.Tx, ops map[string]bool) error {
+	events, history := tx.Bucket(eventsBucket), tx.Bucket(historyBucket)
+	var found []ledger.Entry
+	cursor := events.Cursor()
+	for key, sealed := cursor.First(); key != nil && len(found) < len(ops); key, sealed = cursor.Next() {
+		if e, err := unsealLog(key, sealed); err != nil {
+			return err
+		} else if ops[e.Key] {
+			found = append(found, e)
+		}
+	}
+	for _, key := range indexOf(found) {
+		if err := history.Delete(key); err != nil {
+			return err
+		}
+	}
+	for _, e := range found {
+		if err := events.Delete(revisionKey(nil, e.Version)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Events returns some of the events after a revision, oldest first, and the revision to go on from.
+// That is after itself once there are no more. With a ticket it returns only that ticket's, archived ones too.
 func (s *Store) Events(after ledger.Revision, ticket board.Key) ([]Event, ledger.Revision, error) {
-	s.mu.RLock()
-	pending := s.logs // taken first: what leaves it from now on is in the file
-	s.mu.RUnlock()
-	logs, err := s.storedLogs(after, ticket)
+	commits, err := s.commits(after, ticket) // first: a log is dropped only once a volume has its events
 	if err != nil {
 		return nil, after, err
 	}
-	if len(logs) > 0 {
-		after = logs[len(logs)-1].Version
+	s.mu.RLock()
+	a, err := s.archived(ticket)
+	s.mu.RUnlock()
+	events := slices.DeleteFunc(a.Events, func(e Event) bool { return e.Revision <= after })
+	if len(events) > 0 {
+		return events, events[len(events)-1].Revision, err
 	}
-	for _, e := range pending {
-		if e.Version > after && len(logs) < eventPage {
-			logs, after = append(logs, e), e.Version
-		}
-	}
-	var events []Event
-	for _, e := range logs {
-		for _, event := range eventsOf(e) {
+	for _, c := range commits {
+		for i, event := range c.Events {
 			if ticket == 0 || event.About(ticket) {
-				events = append(events, Event{event, e.Version})
+				events = append(events, Event{event, c.Revision, i + 1})
 			}
 		}
+		after = c.Revision
 	}
-	return events, after, nil
+	return events, after, err
 }
 
 // History returns all of a ticket's events after a revision, oldest first.
@@ -99,7 +139,17 @@ func (s *Store) History(after ledger.Revision, ticket board.Key) (all []Event, e
 	}
 }
 
-func (s *Store) storedLogs(after ledger.Revision, ticket board.Key) (logs []ledger.Entry, err error) {
+// Commits returns some of the logs that the ledger has after a revision, oldest first.
+func (s *Store) Commits(after ledger.Revision) ([]Commit, error) { return s.commits(after, 0) }
+
+// commits may leave out those that are not about a ticket, if one is given.
+func (s *Store) commits(after ledger.Revision, ticket board.Key) (commits []Commit, err error) {
+	s.mu.RLock()
+	pending := s.logs // taken first: what leaves it from now on is in the file
+	s.mu.RUnlock()
+	take := func(e ledger.Entry) {
+		commits, after = append(commits, Commit{ledger.Position{Revision: e.Version, Op: e.Key}, eventsOf(e)}), e.Version
+	}
 	err = s.read(func(tx *bbolt.Tx) error {
 		events := tx.Bucket(eventsBucket)
 		cursor, prefix := events.Cursor(), []byte(nil)
@@ -107,15 +157,19 @@ func (s *Store) storedLogs(after ledger.Revision, ticket board.Key) (logs []ledg
 			cursor, prefix = tx.Bucket(historyBucket).Cursor(), historyPrefix(ticket)
 		}
 		key, _ := cursor.Seek(revisionKey(prefix, after+1))
-		for ; key != nil && bytes.HasPrefix(key, prefix) && len(logs) < eventPage; key, _ = cursor.Next() {
-			revision := key[len(prefix):]
-			e, err := unseal(revision, bytes.Clone(events.Get(revision)))
+		for ; key != nil && bytes.HasPrefix(key, prefix) && len(commits) < eventPage; key, _ = cursor.Next() {
+			e, err := unsealLog(key[len(prefix):], events.Get(key[len(prefix):]))
 			if err != nil {
 				return err
 			}
-			logs = append(logs, e)
+			take(e)
 		}
 		return nil
 	})
-	return logs, err
+	for _, e := range pending {
+		if e.Version > after && len(commits) < eventPage {
+			take(e)
+		}
+	}
+	return commits, err
 }

@@ -18,14 +18,14 @@ import (
 )
 
 // format is the version of the file's layout.
-const format = "1"
+const format = "2"
 
 // The buckets. Every value but the format is sealed.
 var (
 	metaBucket    = []byte("about")   // the format, and the state below
 	hotBucket     = []byte("hot")     // ledger key → record, for what is kept in memory
 	coldBucket    = []byte("cold")    // the same for the rest
-	eventsBucket  = []byte("events")  // revision → that commit's log
+	eventsBucket  = []byte("events")  // revision → that commit's log, with its key
 	historyBucket = []byte("history") // ticket and revision → nothing
 	buckets       = [][]byte{metaBucket, hotBucket, coldBucket, eventsBucket, historyBucket}
 
@@ -54,7 +54,7 @@ func openWhole(path string) (db *bbolt.DB, err error) {
 			return err
 		} else if string(value) != format {
 			return board.Errorf(board.HostFault, "%s is in format %.20q, and this version of Muster reads format %s", path, value, format).
-				Try("run the newer Muster that wrote it")
+				Try("run the Muster that wrote it")
 		}
 		return nil
 	})
@@ -62,10 +62,14 @@ func openWhole(path string) (db *bbolt.DB, err error) {
 		return nil, err
 	}
 	err = boltfile.Guard(func() (err error) {
-		if db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType}); err != nil {
+		if db, err = bbolt.Open(path, 0o600, fileOptions); err != nil {
+			return err
+		} else if err = db.Update(prepare); err != nil || !shrink(db) {
 			return err
 		}
-		return db.Update(prepare)
+		_ = db.Close()
+		db, err = bbolt.Open(path, 0o600, fileOptions)
+		return err
 	})
 	if err != nil {
 		if db != nil {
@@ -74,6 +78,22 @@ func openWhole(path string) (db *bbolt.DB, err error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return db, nil
+}
+
+var fileOptions = &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType}
+
+// shrink replaces a file that is mostly free pages with a compact copy, and reports whether it did. bbolt reuses pages, but never gives them back.
+func shrink(db *bbolt.DB) bool {
+	const worthwhile = 16 << 20
+	info, err := os.Stat(db.Path())
+	if free := int64(db.Stats().FreeAlloc); err != nil || free < worthwhile || 2*free < info.Size() {
+		return false
+	}
+	path := db.Path() + ".compact"
+	_ = os.Remove(path)
+	defer os.RemoveAll(path)
+	compact, err := bbolt.Open(path, 0o600, fileOptions)
+	return err == nil && errors.Join(bbolt.Compact(compact, db, 16<<20), compact.Close()) == nil && os.Rename(path, db.Path()) == nil
 }
 
 func prepare(tx *bbolt.Tx) error {

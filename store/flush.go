@@ -93,14 +93,22 @@ func (s *Store) Flush() error {
 		wake(s.dirty)
 		return err
 	}
-	unwritten := map[string]ledger.Entry{} // a new map gives back the room that a burst took
-	for key, e := range s.pending {
-		if e.Version > f.state.Revision {
-			unwritten[key] = e
+	for _, e := range slices.Concat(f.hot, f.cold) {
+		if s.pending[e.Key].Version == e.Version {
+			delete(s.pending, e.Key)
 		}
 	}
-	s.fault, s.pending, s.logs = nil, unwritten, slices.Clone(s.logs[len(f.logs):])
+	maps.DeleteFunc(s.dropped, func(op string, _ bool) bool { return f.dropped[op] })
+	// New maps give back the room that a burst took.
+	s.fault, s.pending, s.dropped, s.logs = nil, maps.Collect(maps.All(s.pending)), maps.Collect(maps.All(s.dropped)), slices.Clone(s.logs[len(f.logs):])
 	return nil
+}
+
+// Ping returns once the replica can be read, and no write to its file is under way.
+func (s *Store) Ping() {
+	s.flushing.Lock()
+	defer s.flushing.Unlock()
+	s.Revision()
 }
 
 // flush is one write to the file.
@@ -108,6 +116,7 @@ type flush struct {
 	state     state
 	hot, cold []ledger.Entry
 	logs      []ledger.Entry
+	dropped   map[string]bool
 }
 
 func (s *Store) gather() flush {
@@ -117,7 +126,7 @@ func (s *Store) gather() flush {
 	for _, t := range s.unsettled { // these are counted again as they are loaded
 		finished[t.Status]--
 	}
-	f := flush{state: state{s.revision, s.op, s.contact.Last, finished, s.local.clone()}, logs: s.logs}
+	f := flush{state: state{s.revision, s.op, s.contact.Last, finished, s.local.clone()}, logs: s.logs, dropped: maps.Clone(s.dropped)}
 	for _, e := range s.pending {
 		if e.Value != nil && s.isHot(e.Key) {
 			f.hot = append(f.hot, e)
@@ -136,7 +145,10 @@ func (f flush) write(tx *bbolt.Tx) error {
 	if err := move(f.cold, hot, cold); err != nil {
 		return err
 	}
-	if err := writeLogs(tx, f.logs); err != nil {
+	if err := dropLogs(tx, f.dropped); err != nil {
+		return err
+	}
+	if err := writeLogs(tx, slices.DeleteFunc(slices.Clone(f.logs), func(e ledger.Entry) bool { return f.dropped[e.Key] })); err != nil {
 		return err
 	}
 	value, err := json.Marshal(f.state)

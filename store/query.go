@@ -41,7 +41,7 @@ func (s *Store) Host(name string) *ownership.Host {
 	return nil
 }
 
-// Ticket returns a ticket, open or finished.
+// Ticket returns a ticket, open, finished or archived.
 func (s *Store) Ticket(key board.Key) (*board.Ticket, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -91,12 +91,16 @@ func (s *Store) ticket(key board.Key) (*board.Ticket, error) {
 	if cause := s.quarantine[name]; cause != nil {
 		return nil, board.Errorf(board.Conflict, "%s is quarantined: %v", key, cause).Try("file it again with muster add")
 	}
-	e, err := s.entry(name)
+	e, err := s.record(name)
 	if err != nil {
 		return nil, err
 	}
 	if e.Value == nil || s.hides(key) {
-		return nil, board.NotFound(key)
+		missing := board.NotFound(key)
+		if key <= s.last && s.archive.Volumes > len(s.volumes) {
+			missing.Message += "; if there was, it has been pruned from the archive"
+		}
+		return nil, missing
 	}
 	return ledger.Decode[board.Ticket](e.Value)
 }

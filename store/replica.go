@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -30,7 +31,10 @@ func (s *Store) apply(b ledger.Batch) error {
 	}
 	for _, e := range b.Entries {
 		kind, _ := ledger.Split(e.Key)
-		if kind == ledger.LogKind {
+		if kind == ledger.LogKind && e.Value == nil {
+			s.dropped[e.Key] = true
+			continue
+		} else if kind == ledger.LogKind {
 			s.logs = append(s.logs, e)
 			continue
 		}
@@ -62,34 +66,28 @@ func (s *Store) uncountFinished(key string) error {
 }
 
 // difference turns a list of every record into the changes that lead to it.
-func (s *Store) difference(whole ledger.Batch) ([]ledger.Entry, error) {
-	var changes []ledger.Entry
-	listed := make(map[string]bool, len(whole.Entries))
-	for _, e := range whole.Entries {
-		listed[e.Key] = true
-		if e.Version > s.revision {
-			changes = append(changes, e)
-		}
-	}
-	slices.SortStableFunc(changes, func(a, b ledger.Entry) int { return cmp.Compare(a.Version, b.Version) })
-	deleteUnlisted := func(key string) {
-		if !listed[key] {
-			listed[key] = true
-			changes = append(changes, ledger.Entry{Key: key, Version: whole.Revision})
-		}
-	}
-	for key := range s.pending {
-		deleteUnlisted(key)
-	}
-	err := s.read(func(tx *bbolt.Tx) error {
-		for _, name := range [][]byte{hotBucket, coldBucket} {
-			cursor := tx.Bucket(name).Cursor()
-			for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
-				deleteUnlisted(string(key))
-			}
+func (s *Store) difference(whole ledger.Batch) (changes []ledger.Entry, err error) {
+	had := map[string]ledger.Revision{}
+	note := func(e ledger.Entry) error {
+		if had[e.Key] = e.Version; e.Value == nil {
+			delete(had, e.Key)
 		}
 		return nil
-	})
+	}
+	err = s.read(func(tx *bbolt.Tx) error { return eachStored(tx, note) })
+	for _, e := range slices.AppendSeq(slices.Clone(s.logs), maps.Values(s.pending)) {
+		_ = note(e)
+	}
+	for _, e := range whole.Entries {
+		if had[e.Key] != e.Version {
+			changes = append(changes, e)
+		}
+		delete(had, e.Key)
+	}
+	slices.SortStableFunc(changes, func(a, b ledger.Entry) int { return cmp.Compare(a.Version, b.Version) })
+	for key := range had {
+		changes = append(changes, ledger.Entry{Key: key, Version: whole.Revision})
+	}
 	return changes, err
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -11,50 +12,125 @@ import (
 	"muster/internal/ledger"
 )
 
-// scanPage is how many keys a scan reads before it lets a commit in.
+// scanPage is how many stored tickets a scan reads before it lets a commit in.
 const scanPage = 500
 
-// AllTickets is like OpenTickets with the finished ones too, each as of when it is
-// reached. It may pass over a finished ticket whose stored form lacks one of some
-// words, in any letter case, and so saves decoding it. They must be in lower case.
-func (s *Store) AllTickets(after board.Key, words ...string) iter.Seq[*board.Ticket] {
-	var needles [][]byte
+// Sieve passes over JSON that cannot have some words, which saves decoding it.
+type Sieve [][]byte
+
+// NewSieve takes words in lower case.
+func NewSieve(words ...string) (s Sieve) {
 	for _, word := range words {
 		// JSON writes some characters as escapes, and these never.
 		if plain := !slices.ContainsFunc([]byte(word), func(c byte) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' && c != '-' }); plain {
-			needles = append(needles, []byte(word))
+			s = append(s, []byte(word))
 		}
 	}
+	return s
+}
+
+// Passes reports whether some JSON may have all of the words, in any letter case.
+func (s Sieve) Passes(text []byte) bool {
+	if len(s) > 0 {
+		text = bytes.ToLower(text)
+	}
+	return !slices.ContainsFunc(s, func(needle []byte) bool { return !bytes.Contains(text, needle) })
+}
+
+// AllTickets is like OpenTickets with the finished ones that the ledger has too, each as of
+// when it is reached. It may pass over a finished ticket that lacks one of some words.
+func (s *Store) AllTickets(after board.Key, words ...string) iter.Seq[*board.Ticket] {
+	sieve := NewSieve(words...)
 	return func(yield func(*board.Ticket) bool) {
-		for from, last := after+1, s.LastKey(); from <= last; from += scanPage {
-			for _, key := range s.sift(from, min(from+scanPage-1, last), needles) {
+		for from, last := after+1, s.LastKey(); from <= last; {
+			keys, to := s.sift(from, last, sieve)
+			for _, key := range keys {
 				if t := s.Lookup(key); t != nil && !yield(t) {
 					return
 				}
 			}
+			from = to + 1
 		}
 	}
 }
 
-// sift returns the keys in a range, but for those on disk that lack a needle.
-func (s *Store) sift(from, to board.Key, needles [][]byte) (keys []board.Key) {
-	lacking := map[board.Key]bool{}
+// sift returns the keys in the first page of a range, but for those on disk that a sieve stops, and where that page ends.
+func (s *Store) sift(from, to board.Key, sieve Sieve) (keys []board.Key, end board.Key) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	_ = s.read(func(tx *bbolt.Tx) error { // damage stops the store
-		cursor, end := tx.Bucket(coldBucket).Cursor(), []byte(ledger.TicketKey(to))
-		for key, value := cursor.Seek([]byte(ledger.TicketKey(from))); len(needles) > 0 && key != nil && bytes.Compare(key, end) <= 0; key, value = cursor.Next() {
-			if _, newer := s.pending[string(key)]; !newer {
-				text := bytes.ToLower(value[min(sealSize, len(value)):])
-				lacking[ledger.TicketAt(string(key))] = slices.ContainsFunc(needles, func(needle []byte) bool { return !bytes.Contains(text, needle) })
+		cursor, last, read := tx.Bucket(coldBucket).Cursor(), []byte(ledger.TicketKey(to)), 0
+		for key, value := cursor.Seek([]byte(ledger.TicketKey(from))); key != nil && bytes.Compare(key, last) <= 0; key, value = cursor.Next() {
+			if _, newer := s.pending[string(key)]; !newer && sieve.Passes(value[min(sealSize, len(value)):]) {
+				keys = append(keys, ledger.TicketAt(string(key)))
+			}
+			if read++; read == scanPage {
+				to = ledger.TicketAt(string(key))
+				break
 			}
 		}
 		return nil
 	})
-	for key := from; key <= to; key++ {
-		if !lacking[key] {
-			keys = append(keys, key)
+	s.open.AscendRange(&board.Ticket{Key: from}, &board.Ticket{Key: to + 1}, func(t *board.Ticket) bool {
+		keys = append(keys, t.Key)
+		return true
+	})
+	for name, e := range s.pending {
+		if e.Value != nil {
+			keys = append(keys, ledger.TicketAt(name))
 		}
 	}
-	return keys
+	keys = slices.AppendSeq(keys, maps.Keys(s.unsettled))
+	keys = slices.DeleteFunc(keys, func(key board.Key) bool { return key < from || key > to })
+	slices.Sort(keys)
+	return slices.Compact(keys), to
+}
+
+// Dump visits every record of the ledger as of one revision, which it returns. It holds
+// the file's growth up meanwhile, so visit must be quick. A value is good only during its visit.
+func (s *Store) Dump(visit func(ledger.Entry) error) (ledger.Revision, error) {
+	s.mu.RLock()
+	revision, newer, logs, dropped := s.revision, maps.Clone(s.pending), s.logs, maps.Clone(s.dropped)
+	unlock := s.mu.RUnlock
+	defer func() { unlock() }()
+	for _, e := range logs {
+		newer[e.Key] = e
+	}
+	err := s.read(func(tx *bbolt.Tx) error {
+		unlock()
+		unlock = func() {}
+		return eachStored(tx, func(e ledger.Entry) error {
+			if _, replaced := newer[e.Key]; replaced || dropped[e.Key] {
+				return nil
+			}
+			return visit(e)
+		})
+	})
+	for _, e := range newer {
+		if err == nil && e.Value != nil && !dropped[e.Key] {
+			err = visit(e)
+		}
+	}
+	return revision, err
+}
+
+// eachStored visits every record and log in the file.
+func eachStored(tx *bbolt.Tx, visit func(ledger.Entry) error) error {
+	for _, name := range [][]byte{hotBucket, coldBucket, eventsBucket} {
+		open := unseal
+		if bytes.Equal(name, eventsBucket) {
+			open = unsealLog
+		}
+		err := tx.Bucket(name).ForEach(func(key, sealed []byte) error {
+			e, err := open(key, sealed)
+			if err != nil {
+				return err
+			}
+			return visit(e)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ package store
 import (
 	"context"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 	"muster/internal/ledger"
 )
+
+// File is the name of a host's store, within its data directory.
+const File = "muster.db"
 
 // Options configure a Store.
 type Options struct {
@@ -29,6 +33,8 @@ type Options struct {
 // Store is safe for concurrent use. The records that it returns are shared,
 // and must not be changed.
 type Store struct {
+	Shelf *Shelf
+
 	options  Options
 	db       *bbolt.DB
 	ledger   ledger.Ledger
@@ -50,6 +56,7 @@ type Store struct {
 	fault    error                   // why the last flush failed
 	pending  map[string]ledger.Entry // records that the file does not have yet
 	logs     []ledger.Entry          // and events, oldest first
+	dropped  map[string]bool         // and the logs that it is to lose
 
 	changed       chan struct{}
 	hostsChanged  chan struct{}
@@ -64,7 +71,8 @@ func Open(o Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{
-		options: o, db: db, view: newView(), pending: map[string]ledger.Entry{},
+		options: o, db: db, view: newView(), pending: map[string]ledger.Entry{}, dropped: map[string]bool{},
+		Shelf: &Shelf{Dir: filepath.Join(filepath.Dir(o.Path), ArchiveDir)},
 		dirty: make(chan struct{}, 1), broken: make(chan error, 1),
 		changed: make(chan struct{}), hostsChanged: make(chan struct{}), subscriptions: map[*Subscription]struct{}{},
 	}

@@ -191,11 +191,11 @@ func TestDamagedFileIsSetAside(t *testing.T) {
 func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
 	s := open(path)
-	_ = s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) })
+	_ = s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("99")) })
 	_ = s.db.Close()
 	before, _ := os.ReadFile(path)
 	_, err := Open(Options{Path: path})
-	if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), `format "2"`) || !bytes.Equal(before, after) {
+	if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), `format "99"`) || !bytes.Equal(before, after) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -103,15 +103,17 @@ func (s *Store) newChange() *ledger.Change {
 	return ledger.NewChange(s.kind, func(key string) (ledger.Entry, error) {
 		s.mu.RLock()
 		defer s.mu.RUnlock()
-		return s.entry(key)
+		return s.record(key)
 	})
 }
 
 func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
-	if s.hurried.Load() {
+	if s.Fleet().Protocol > ledger.Speaks.Newest { // the lease is about to stop this host
+		return board.Errorf(board.LedgerUnavailable, "the fleet has gone on to a later version than this host's, so nothing was changed").Try("ask another host")
+	} else if s.hurried.Load() {
 		c.Hurry()
 	}
-	sent := time.Now()
+	sent, from := time.Now(), s.Revision()
 	revision, err := s.ledger.Commit(ctx, c)
 	if _, early := errors.AsType[*ledger.Early](err); early {
 		return err
@@ -126,12 +128,31 @@ func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
 	s.mu.Unlock()
 	switch {
 	case answered:
-		_ = s.await(ctx, revision) // the answer stands even if the replica is slow
-		return err
+		_ = s.await(ctx, revision)             // the answer stands even if the replica is slow
+		if err == nil || s.Horizon() <= from { // or else the log that would prove an earlier try may be gone
+			return err
+		}
 	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrUntaken), errors.Is(err, ledger.ErrDenied):
 		return board.Errorf(board.LedgerUnavailable, "%v, so nothing was changed", err).Try("muster status")
 	}
 	s.options.Log.Debug("a commit got no answer", "cause", err)
 	return board.Errorf(board.OutcomeUnknown, "the change was sent but not confirmed, and may yet be applied").
 		Try("muster status, then look before you send it again")
+}
+
+// UpdateEach builds a part of a change for each of some items, in as few commits as will hold them.
+func UpdateEach[T any](ctx context.Context, s *Store, items []T, build func(*ledger.Change, T) error) (err error) {
+	for len(items) > 0 && err == nil {
+		var rest []T
+		err = s.Update(ctx, func(c *ledger.Change) error {
+			for rest = items; len(rest) > 0 && (!c.Full() || len(rest) == len(items)); rest = rest[1:] {
+				if err := build(c, rest[0]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		items = rest
+	}
+	return err
 }

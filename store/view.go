@@ -28,6 +28,8 @@ type view struct {
 	staged      map[board.Key]*board.Ticket // hidden by an import
 	invitations map[string]ledger.Invitation
 	alerts      map[string]ledger.Alert
+	archive     ledger.Archive
+	volumes     []*ledger.Volume // by number; replaced, never changed
 	terms
 	trackers
 	quarantine map[string]error
@@ -91,6 +93,11 @@ func (v *view) take(e ledger.Entry, n *news) (err error) {
 	case ledger.ConnectionKind, ledger.PollerKind, ledger.LinkKind:
 		n.hosts = n.hosts || kind != ledger.LinkKind
 		err = v.takeTracker(e)
+	case string(ledger.ArchiveKey):
+		err = takeOne(e, func(a *ledger.Archive) { v.archive = *a })
+	case ledger.VolumeKind:
+		n.hosts = true
+		err = v.takeVolume(e)
 	case ledger.AlertKind:
 		delete(v.alerts, e.Key)
 		err = takeOne(e, func(a *ledger.Alert) { v.alerts[e.Key] = *a })

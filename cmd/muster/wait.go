@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster/config"
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
@@ -54,7 +55,7 @@ func waitThroughRestarts(ctx context.Context, c *client.Client, r wire.WaitReque
 	if _, err := c.Hosts(ctx); err != nil {
 		return wire.Waited{}, err
 	}
-	limit, _ := time.ParseDuration(r.Timeout) // the daemon words a bad one
+	limit, _ := config.ParseDuration(r.Timeout) // the daemon words a bad one
 	for deadline := time.Now().Add(limit); ; {
 		w, err := c.Wait(ctx, r)
 		if err == nil || board.AsError(err).Code != board.Unreachable {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"muster/config"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 )
@@ -76,7 +77,7 @@ func duration(field, text string, fallback time.Duration) (time.Duration, error)
 	if text == "" {
 		return fallback, nil
 	}
-	d, err := time.ParseDuration(text)
+	d, err := config.ParseDuration(text)
 	if err != nil || d <= 0 {
 		return 0, invalid(field, fmt.Sprintf("%.40q is not a duration above zero", text), "give it with a unit, as in 90s, 15m or 2h")
 	}

@@ -37,7 +37,8 @@ const (
 	LedgerUnavailable    Code = "LEDGER_UNAVAILABLE" // nothing was changed
 	OutcomeUnknown       Code = "OUTCOME_UNKNOWN"    // the change may yet be applied
 	Unreachable          Code = "UNREACHABLE"
-	HostFault            Code = "HOST_FAULT" // a port, a disk or a file of this host
+	HostFault            Code = "HOST_FAULT"   // a port, a disk or a file of this host
+	Incompatible         Code = "INCOMPATIBLE" // this host cannot be in its fleet as it is, however often it starts
 	BadUsage             Code = "USAGE"
 	Internal             Code = "INTERNAL"
 )

@@ -39,6 +39,7 @@ const (
 	TicketCanceled  EventName = "ticket.canceled"
 	TicketDone      EventName = "ticket.done"
 	TicketTracked   EventName = "ticket.tracked"
+	TicketRepulled  EventName = "ticket.repulled"
 	AlertRaised     EventName = "alert.raised"
 )
 
@@ -73,6 +74,11 @@ const (
 	LedgerUnsealed   EventName = "fleet.ledger_unsealed"
 	LedgerMoved      EventName = "fleet.ledger_moved"
 	TokensRevoked    EventName = "fleet.tokens_revoked"
+	KeyRotated       EventName = "fleet.key_rotated"
+	FleetUpgraded    EventName = "fleet.upgraded"
+	FleetRestored    EventName = "fleet.restored"
+	ArchiveFilled    EventName = "archive.filled"
+	ArchivePruned    EventName = "archive.pruned"
 )
 
 // Event is one line of the fleet's history. It is committed with the change

@@ -33,8 +33,6 @@ import (
 	"muster/store"
 )
 
-const storeFile = "muster.db"
-
 // Options say which host to run.
 type Options struct {
 	Settings *config.Settings
@@ -101,7 +99,7 @@ func (d *daemon) open(ctx context.Context) error {
 		return err
 	}
 	s.Grace = cmp.Or(s.Grace, identity.Ledger.Kind().Grace())
-	if d.store, err = store.Open(store.Options{Path: filepath.Join(s.DataDir, storeFile), Silence: s.Grace / 2, Log: d.Log}); err != nil {
+	if d.store, err = store.Open(store.Options{Path: filepath.Join(s.DataDir, store.File), Silence: s.Grace / 2, Log: d.Log}); err != nil {
 		return err
 	}
 	defer func() { _ = d.store.Close() }() // a failure to write has been logged
@@ -237,9 +235,15 @@ func (d *daemon) explain(err error) error {
 	case errors.Is(err, recovery.ErrTwin):
 		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
 	case errors.Is(err, ledger.ErrRewound):
-		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, storeFile))
-	case errors.As(err, new(*board.Error)), errors.As(err, new(*config.Error)):
+		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, store.File))
+	}
+	return explainDisk(err, dir)
+}
+
+// explainDisk words a failure that has no words yet, which is then most likely the disk's.
+func explainDisk(err error, dir string) error {
+	if err == nil || errors.As(err, new(*board.Error)) || errors.As(err, new(*config.Error)) {
 		return err
 	}
-	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, then muster up")
+	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, and try again")
 }

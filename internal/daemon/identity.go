@@ -14,6 +14,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/ownership"
+	"muster/store"
 )
 
 // lockDirectory makes this the only daemon in a data directory, and moves to
@@ -54,12 +55,26 @@ func (d *daemon) identify(ctx context.Context, v cluster.Invitation) (*cluster.I
 	if err != nil {
 		return nil, err
 	}
+	switch {
+	case id.ReplacedBy != "" && (d.Join == "" || v.For(id)):
+		return nil, cluster.Replaced(id.ReplacedBy)
+	case id.ReplacedBy != "":
+		if err := cluster.KeepAside(s.DataDir, true); err != nil {
+			return nil, err
+		}
+		s.Name = cmp.Or(s.Name, id.Name)
+		return d.identify(ctx, v)
+	case id.Founding && id.Former != nil && !exists(s.DataDir, store.File): // a restored host's first start
+		if err := id.Call(cmp.Or(s.Name, id.Name), s.CertLifetime); err != nil {
+			return nil, err
+		}
+	}
 	if id.Enrolled() {
 		return id, d.checkSame(id, v)
 	}
 	name, class := cmp.Or(s.Name, id.Name, machineName()), ownership.Class(s.Class)
 	switch {
-	case exists(s.DataDir, cluster.LedgerDir) || exists(s.DataDir, storeFile):
+	case exists(s.DataDir, cluster.LedgerDir) || exists(s.DataDir, store.File):
 		return nil, board.Errorf(board.HostFault, "%s holds a host's data, but not its identity.json", s.DataDir).
 			Try("put that file back from a copy, or use an empty --data-dir")
 	case d.Join != "":
@@ -72,7 +87,7 @@ func (d *daemon) identify(ctx context.Context, v cluster.Invitation) (*cluster.I
 			Try("muster up --class " + s.Class + " --join TOKEN, with a token from muster invite")
 	}
 	d.Log.Info("creating a new fleet")
-	return id, id.Found(name)
+	return id, id.Found(name, s.CertLifetime)
 }
 
 func (d *daemon) checkSame(id *cluster.Identity, v cluster.Invitation) error {

@@ -36,7 +36,7 @@ func (k Kind) room() (bytes, records int) {
 }
 
 // NewChange starts a change that reads records through read, which returns
-// an Entry with no Value and no Version for one that does not exist.
+// an Entry with no Value and no Version for one that does not exist, and with only a Value for an archived ticket.
 func NewChange(kind Kind, read func(key string) (Entry, error)) *Change {
 	return &Change{
 		kind: kind, op: NewOp(), read: read, reads: map[string]Entry{}, writes: map[string][]byte{},

@@ -16,6 +16,9 @@ func (c *Change) Ticket(key board.Key) (*board.Ticket, error) {
 		return t, nil
 	}
 	t, err := Get(c, TicketKey(key))
+	if err == nil && c.shelved(key) { // a later volume would have a later version
+		_, err = Get(c, ArchiveKey)
+	}
 	if err == nil {
 		c.seen[key] = t
 	}
@@ -81,8 +84,7 @@ func (c *Change) Apply(steps []board.Step) error {
 	return nil
 }
 
-// Unstage removes a ticket of the abandoned import that starts at first. No
-// other ticket can be deleted.
+// Unstage removes a ticket of the abandoned import that starts at first.
 func (c *Change) Unstage(first, key board.Key) error {
 	imp, err := Get(c, ImportKey(first))
 	if err != nil {

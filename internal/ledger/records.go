@@ -19,11 +19,25 @@ const format = '1'
 
 // Fleet holds what is true of the fleet as a whole.
 type Fleet struct {
-	Epoch       ownership.Epoch `json:"epoch"`
-	Paused      bool            `json:"paused,omitempty"`
-	Caps        board.Caps      `json:"caps,omitzero"`          // those that are not the defaults
-	TokenSerial int             `json:"token_serial,omitempty"` // API tokens with another serial are revoked
-	Moves       Edition         `json:"moves,omitempty"`
+	Epoch       ownership.Epoch    `json:"epoch"`
+	Protocol    ownership.Protocol `json:"protocol"`
+	Gossip      Rotation           `json:"gossip,omitzero"`
+	Paused      bool               `json:"paused,omitempty"`
+	Caps        board.Caps         `json:"caps,omitzero"`          // those that are not the defaults
+	TokenSerial int                `json:"token_serial,omitempty"` // API tokens with another serial are revoked
+	Moves       Edition            `json:"moves,omitempty"`
+}
+
+// Rotation says which gossip key is the fleet's.
+type Rotation struct {
+	Serial int       `json:"serial"`
+	Salt   string    `json:"salt"`
+	At     time.Time `json:"at"`
+}
+
+// Probe is what a host last wrote to show that it can.
+type Probe struct {
+	At time.Time `json:"at"`
 }
 
 // Sequence hands out ticket keys.
@@ -102,7 +116,7 @@ type Log struct {
 
 // Plain is a record that may be written without the board's guard.
 type Plain interface {
-	Fleet | Seal | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | Connection | Poller | Link | ownership.Host
+	Fleet | Seal | Sequence | Filing | Import | Invitation | Alert | project.Project | board.Parking | board.Usage | Secret | Connection | Poller | Link | Archive | Volume | Probe | ownership.Host
 }
 
 // Record is anything that the ledger stores.
@@ -139,6 +153,9 @@ const (
 
 // HostKey is the key of a host's record.
 func HostKey(name string) Key[ownership.Host] { return Key[ownership.Host](HostKind + "/" + name) }
+
+// ProbeKey is the key of a host's probe.
+func ProbeKey(name string) Key[Probe] { return Key[Probe]("probe/" + name) }
 
 // TicketKey is the key of a ticket. Keys sort as their numbers do.
 func TicketKey(key board.Key) Key[board.Ticket] {

@@ -18,13 +18,19 @@ import (
 // inherited lists the daemon's variables that every run gets, besides LC_*.
 var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP"}
 
+// Where runs leave their output and their files, within the data directory.
+const (
+	LogsDir = "logs"
+	workDir = "work"
+)
+
 // RunName names a run's log and directory.
 func RunName(t *board.Ticket, generation ownership.Generation) string {
 	return fmt.Sprintf("%s.%d.%s", t.Key, generation, filepath.Base(t.ID))
 }
 
 // LogPath is where a run's output is kept, on the host that ran it.
-func LogPath(dataDir, runName string) string { return filepath.Join(dataDir, "logs", runName+".log") }
+func LogPath(dataDir, runName string) string { return filepath.Join(dataDir, LogsDir, runName+".log") }
 
 func (r *Runner) launch(ctx context.Context, t *board.Ticket) (keeper.Launch, error) {
 	name, token := RunName(t, t.Fence.Generation), r.Node.Sign(cluster.Grant{Actor: board.RunActor(t.Key), Ticket: t.Key, Fence: t.Fence})
@@ -34,7 +40,7 @@ func (r *Runner) launch(ctx context.Context, t *board.Ticket) (keeper.Launch, er
 		Listen: t.Audit != nil, Timeout: t.Timeout, Patience: r.Settings.StopTimeout,
 	}
 	if l.Scratch = t.Dir == ""; l.Scratch {
-		l.Dir = filepath.Join(r.Settings.DataDir, "work", name)
+		l.Dir = filepath.Join(r.Settings.DataDir, workDir, name)
 	}
 	if t.Project != "" {
 		return r.drive(t, l)

@@ -10,6 +10,7 @@ import (
 
 	"muster/internal/board"
 	"muster/internal/ledger"
+	"muster/store"
 )
 
 // overlap is how far each poll reaches back, for changes that the tracker was slow to show.
@@ -205,7 +206,12 @@ func (s *syncer) absorbOne(c *ledger.Change, i Issue) error {
 		case old == nil:
 			err = in.file()
 		case in.ticket() == nil:
-			return board.NotFound(old.Ticket)
+			if where, _ := s.Store.Where(old.Ticket); where != store.Pruned {
+				return board.NotFound(old.Ticket)
+			} else if i.State.ID == old.State.ID {
+				return nil
+			}
+			return in.file() // which it is if it has been reopened
 		default:
 			err = in.update()
 		}

@@ -88,20 +88,10 @@ func (w *Watcher) look(now time.Time) (due []Step, next time.Duration) {
 }
 
 func (w *Watcher) commit(ctx context.Context, steps []Step) error {
-	for len(steps) > 0 {
-		var rest []Step
-		err := w.Store.Update(ctx, func(c *ledger.Change) error {
-			for rest = steps; len(rest) > 0 && !c.Full(); rest = rest[1:] {
-				_ = c.Part(func(c *ledger.Change) error { return w.take(c, rest[0]) }) // one that cannot be read stops no other
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		steps = rest
-	}
-	return nil
+	return store.UpdateEach(ctx, w.Store, steps, func(c *ledger.Change, step Step) error {
+		_ = c.Part(func(c *ledger.Change) error { return w.take(c, step) }) // one that cannot be read stops no other
+		return nil
+	})
 }
 
 // take makes a step, if what called for it is still so.

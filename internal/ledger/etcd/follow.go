@@ -62,12 +62,8 @@ func (f *follower) follow(ctx context.Context, l *link) error {
 	defer cancel()
 	defer context.AfterFunc(l.alive, cancel)()
 	if f.last.Op != "" { // the cluster may have been restored since the last connection
-		found, err := l.kv.Range(ctx, &pb.RangeRequest{Key: f.key(f.last.Op), KeysOnly: true})
-		if err != nil {
+		if err := f.resume(ctx, l.kv); err != nil {
 			return err
-		} else if f.revision(written(found)) != f.last.Revision {
-			f.err = ledger.ErrRewound
-			return f.err
 		}
 	}
 	if f.next == 0 {
@@ -88,6 +84,20 @@ func (f *follower) follow(ctx context.Context, l *link) error {
 		err = f.receive(stream)
 	}
 	return err
+}
+
+// resume checks that the ledger has the last operation seen. If the archive may have dropped that, it starts afresh.
+func (f *follower) resume(ctx context.Context, kv pb.KVClient) error {
+	found, err := kv.Range(ctx, &pb.RangeRequest{Key: f.key(f.last.Op), KeysOnly: true})
+	if err != nil || f.revision(written(found)) == f.last.Revision {
+		return err
+	}
+	if found, err = kv.Range(ctx, &pb.RangeRequest{Key: f.key(string(ledger.ArchiveKey)), KeysOnly: true}); err != nil {
+		return err
+	} else if f.next = 0; f.revision(written(found)) <= f.last.Revision {
+		f.err = ledger.ErrRewound
+	}
+	return f.err
 }
 
 func (f *follower) receive(stream pb.Watch_WatchClient) error {

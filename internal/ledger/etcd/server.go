@@ -42,6 +42,7 @@ type Config struct {
 	Fleet   string        // the fleet's id, which keeps two fleets' members apart
 	History time.Duration // how long superseded versions are kept for followers
 	Log     *slog.Logger
+	alone   bool // whatever members its data lists
 	// Fatal is called when etcd cannot go on, as when its disk fails. It must not return.
 	Fatal func(error)
 }
@@ -107,7 +108,7 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 	log := newLogger(c.Log, c.Fatal)
 	return config.ServerConfig{
 		Name: c.Self.String(), DataDir: c.Dir, PeerURLs: self, Logger: log,
-		InitialPeerURLsMap: initial, InitialClusterToken: c.Fleet, NewCluster: len(members) == 0,
+		InitialPeerURLsMap: initial, InitialClusterToken: c.Fleet, NewCluster: len(members) == 0, ForceNewCluster: c.alone,
 
 		TickMs: 250, ElectionTicks: 4, InitialElectionTickAdvance: true, PreVote: true,
 		// The fleet's own plan keeps a majority at each step. etcd's check

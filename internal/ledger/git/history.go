@@ -38,6 +38,12 @@ func (h history) has(commit string) bool {
 	return slices.ContainsFunc(h.links, func(k link) bool { return k.commit == commit })
 }
 
+// follows reports whether the history has passed through a position, or starts after the archive may have dropped its operation id.
+func (h history) follows(p ledger.Position) bool {
+	return h.versions[p.Op] == p.Revision || slices.ContainsFunc(h.links, func(k link) bool { return k.op == p.Op }) ||
+		h.versions[string(ledger.ArchiveKey)] > p.Revision && h.links[0].revision > p.Revision
+}
+
 var (
 	errDeleted = errors.New("it has been deleted")
 	// The copy that a move has made counts only once the move is done, which that copy cannot say.
@@ -60,7 +66,7 @@ func (l *Ledger) adopt(ctx context.Context, commit, had string, own bool) error 
 		return nil
 	}
 	more, fresh, turns, err := l.since(ctx, head, commit)
-	if err == nil && fresh && head.op != "" && more.versions[head.op] != head.revision { // every operation id is kept
+	if err == nil && fresh && head.op != "" && !more.follows(ledger.Position{Revision: head.revision, Op: head.op}) {
 		err = ledger.ErrRewound
 	}
 	if errors.Is(err, ledger.ErrRewound) && had != head.commit {
@@ -127,7 +133,7 @@ func (l *Ledger) Follow(ctx context.Context, from ledger.Position, apply func(le
 		return err
 	}
 	l.mu.Lock()
-	lost := from.Op != "" && after.Edition() == l.config.Edition && l.history.versions[from.Op] != after
+	lost := from.Op != "" && after.Edition() == l.config.Edition && !l.history.follows(from)
 	l.mu.Unlock()
 	if lost {
 		return ledger.ErrRewound

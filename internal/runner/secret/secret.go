@@ -52,6 +52,15 @@ func (v *Vault) Seal(name, value string) ([]byte, error) {
 	return c.Seal(nil, nil, []byte(value), []byte(name)), nil
 }
 
+// Open undoes Seal.
+func (v *Vault) Open(s *ledger.Secret) ([]byte, error) {
+	c, err := v.cipher()
+	if err != nil {
+		return nil, err
+	}
+	return c.Open(nil, nil, s.Sealed, []byte(s.Name))
+}
+
 // Resolve returns a secret's value. One that is not in the registry is the daemon's variable of that name, or "".
 func (v *Vault) Resolve(ctx context.Context, name string) (string, error) {
 	source, all := &ledger.Secret{Variable: name}, v.Registry()
@@ -78,11 +87,7 @@ func (v *Vault) read(ctx context.Context, s *ledger.Secret) ([]byte, error) {
 		cmd.WaitDelay = time.Second
 		return cmd.Output()
 	case s.Sealed != nil:
-		c, err := v.cipher()
-		if err != nil {
-			return nil, err
-		}
-		return c.Open(nil, nil, s.Sealed, []byte(s.Name))
+		return v.Open(s)
 	}
 	return []byte(os.Getenv(s.Variable)), nil
 }

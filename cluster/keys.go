@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"context"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/ownership"
+)
+
+// RotateGossip gives the fleet a new gossip key. A host that has been removed cannot learn it.
+func (n *Node) RotateGossip(ctx context.Context, by board.Actor) error {
+	event := board.Event{Name: board.KeyRotated, Actor: by, Message: "gossip has a new key"}
+	return n.editFleet(ctx, event, func(f *ledger.Fleet) {
+		f.Gossip = ledger.Rotation{Serial: f.Gossip.Serial + 1, Salt: rand.Text(), At: time.Now()}
+	})
+}
+
+// gossipKey takes both the secret that a host was given as it joined and the ledger's salt, so neither gives it away alone.
+func (id *Identity) gossipKey(r ledger.Rotation) []byte {
+	key, _ := hkdf.Key(sha256.New, id.GossipKey, []byte(r.Salt), "muster gossip 1", 32) // which fails only for a length
+	return key
+}
+
+// TendKeys renews this host's certificate, and keeps its gossip key the fleet's, until ctx ends.
+func (n *Node) TendKeys(ctx context.Context) error {
+	for failing := false; ctx.Err() == nil; {
+		changed, wait := n.store.HostsChanged(), min(time.Minute, n.settings.CertLifetime/20)
+		err := n.renewIfDue(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			n.log.Warn("this host's certificate cannot be renewed yet", "cause", err)
+		}
+		rotation, away := n.store.Fleet().Gossip, !n.store.Contact().InTouch
+		if away && !n.gossip.hears() { // the voters may have moved, and only gossip would say where to
+			for _, address := range n.addresses() {
+				if told, err := Decoded[ledger.Rotation](n.askAt(ctx, address, "GET keys/gossip")); err == nil && told.Serial > rotation.Serial {
+					rotation = told
+				}
+			}
+		}
+		n.gossip.rekey(ctx, rotation)
+		if failing = err != nil; failing || away {
+			wait = min(wait, 2*time.Second)
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(wait):
+		}
+	}
+	return ctx.Err()
+}
+
+// rekey takes a new key in three steps, so that hosts which hear of it a moment apart always share one.
+func (g *gossip) rekey(ctx context.Context, to ledger.Rotation) {
+	if to.Serial <= g.rotation {
+		return
+	}
+	old, key := g.keys.GetPrimaryKey(), g.identity.gossipKey(to)
+	wait := func() {
+		if g.hears() {
+			sleep(ctx, g.settings.Grace/2)
+		}
+	}
+	_ = g.keys.AddKey(key) // these fail only for a length, or for the key in use
+	wait()
+	_ = g.keys.UseKey(key)
+	wait()
+	_ = g.keys.RemoveKey(old)
+	g.rotation = to.Serial
+	g.say(func(n *note) { n.Rotation = to.Serial })
+}
+
+// RotationOf returns the serial of the gossip key that a host was last heard to have, and whether it is heard.
+func (n *Node) RotationOf(h *ownership.Host) (int, bool) {
+	words, _ := n.gossip.latest()
+	return words[h.ID()].Rotation, words[h.ID()].audible()
+}
+
+// Certificate returns when this host's certificate is to be renewed, a third of the way through its life, and when it ends.
+func (id *Identity) Certificate() (renews, expires time.Time) {
+	leaf := id.leaf.Load()
+	issued := leaf.NotBefore.Add(backdate)
+	return issued.Add(leaf.NotAfter.Sub(issued) / 3), leaf.NotAfter
+}
+
+func (n *Node) renewIfDue(ctx context.Context) error {
+	if renews, _ := n.Certificate(); time.Now().Before(renews) {
+		return nil
+	} else if n.Class == ownership.Worker {
+		return n.adopt(n.issue(n.Name, n.Class, n.public(), n.settings.CertLifetime))
+	}
+	err := errors.New("no worker is known")
+	for _, address := range n.addresses() {
+		if err = n.adopt(n.askAt(ctx, address, "GET keys/certificate/"+n.Name)); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (n *Node) adopt(cert []byte, err error) error {
+	if err != nil {
+		return err
+	}
+	leaf, err := n.checkCert(cert)
+	if err != nil {
+		return err
+	}
+	n.leaf.Store(leaf) // even if the disk is full
+	return n.amend(func(id *Identity) { id.Cert = cert })
+}
+
+// askAt makes a call of whichever worker is at an address. It leaves out a certificate that has expired, which would end the handshake.
+func (n *Node) askAt(ctx context.Context, address, call string) ([]byte, error) {
+	caHash := sha256.Sum256(n.CA)
+	security := pinnedTLS(caHash[:])
+	if _, expires := n.Certificate(); time.Now().Before(expires) {
+		security.Certificates = []tls.Certificate{*n.chain()}
+	}
+	return ask(ctx, once(security), 3*time.Second, PeerPort.At(address), call, nil)
+}
+
+// once returns a client that keeps no connection.
+func once(security *tls.Config) *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 3 * time.Second, TLSClientConfig: security, DisableKeepAlives: true,
+	}}
+}
+
+func (n *Node) serveKeys(mux *http.ServeMux) {
+	n.Answer(mux, "GET keys/gossip", ownership.Monitor, func(*http.Request) ([]byte, error) {
+		if !n.store.Contact().InTouch { // and so cannot know who has been removed
+			return nil, errors.New("this host cannot reach the ledger")
+		}
+		return json.Marshal(n.store.Fleet().Gossip)
+	})
+	// A certificate is of no use without its key, so a host whose own has expired need prove nothing.
+	n.Answer(mux, "GET keys/certificate/{name}", anyone, func(r *http.Request) ([]byte, error) {
+		h := n.store.Host(r.PathValue("name"))
+		if h == nil || h.Phase == ownership.Removed {
+			return nil, fmt.Errorf("%.70q is not in the fleet", r.PathValue("name"))
+		}
+		return n.issue(h.Name, h.Class, h.Key, n.settings.CertLifetime)
+	})
+}
+
+func (id *Identity) checkCert(der []byte) (*x509.Certificate, error) {
+	cert, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	} else if !id.public().Equal(cert.PublicKey) {
+		return nil, errors.New("its certificate is for another key")
+	}
+	return cert, cert.CheckSignatureFrom(id.ca)
+}

@@ -1,0 +1,203 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/internal/runner/secret"
+	"muster/ownership"
+	"muster/store"
+)
+
+// Options say where and how a fleet starts again. Nothing else may be using the directory.
+type Options struct {
+	DataDir string
+	Paused  bool
+	// Drill leaves the old fleet alone. The new one is paused, and is connected to no tracker.
+	Drill bool
+	Fatal func(error) // as for [cluster.OpenCouncil]
+}
+
+// Restored says what a fleet has started again from.
+type Restored struct {
+	Fleet    string          `json:"fleet"`
+	Former   string          `json:"former_fleet"`
+	Epoch    ownership.Epoch `json:"epoch"`
+	Host     string          `json:"host"`
+	Revision ledger.Revision `json:"revision"`
+	AsOf     time.Time       `json:"as_of"`
+	Tickets  int             `json:"tickets"`
+	Others   []string        `json:"hosts_to_rejoin"`
+	Unsealed []string        `json:"secrets_to_set"` // those whose values could not be opened
+}
+
+// Restore makes an empty directory the first host of a backup's fleet.
+func Restore(ctx context.Context, name string, o Options) (Restored, error) {
+	for _, held := range []string{cluster.IdentityFile, store.File} {
+		if _, err := os.Stat(filepath.Join(o.DataDir, held)); err == nil {
+			return Restored{}, board.Errorf(board.Conflict, "%s holds a host already, and a restore needs an empty directory", o.DataDir).Try("muster restore FILE --data-dir NEW")
+		}
+	}
+	f, err := Open(name)
+	if err != nil {
+		return Restored{}, err
+	}
+	defer f.Close()
+	whole, err := f.records()
+	if err != nil {
+		return Restored{}, unreadable(name, err)
+	} else if err := f.unpack(o.DataDir); err != nil {
+		return Restored{}, err
+	}
+	return succeed(ctx, f.source, whole, "", o)
+}
+
+// Recover makes a stopped host the first of its fleet's next epoch, from whichever of its replica and its copy of the ledger is newer.
+func Recover(ctx context.Context, o Options) (Restored, error) {
+	id, err := cluster.LoadIdentity(o.DataDir)
+	if err != nil {
+		return Restored{}, err
+	} else if !id.Enrolled() || id.Founding {
+		return Restored{}, board.Errorf(board.NoSuchThing, "there is no host in %s that has run", o.DataDir).Try("name a survivor's --data-dir, or muster restore FILE")
+	}
+	from := source{Manifest{Fleet: id.Fleet(), Host: id.Name}, id.CA, id.CAKey}
+	replica, err := readReplica(o.DataDir, &from.AsOf)
+	voted, unusable := id.Salvage(ctx, o.Fatal)
+	if voted.Revision >= replica.Revision {
+		replica = voted
+	}
+	if err = cmp.Or(unusable, err); replica.Revision == 0 || unusable != nil {
+		return Restored{}, board.Errorf(board.HostFault, "the ledger cannot be read from %s: %v", o.DataDir, cmp.Or(err, os.ErrNotExist)).
+			Try("recover from another host; or move the ledger directory away, and this uses muster.db alone")
+	} else if err := cluster.KeepAside(o.DataDir, false); err != nil {
+		return Restored{}, err
+	}
+	done, err := succeed(ctx, from, replica, id.LedgerSetting, o)
+	if err == nil {
+		_ = os.Remove(filepath.Join(o.DataDir, store.File)) // one that stays is brought into line at the next start
+	}
+	return done, err
+}
+
+func readReplica(dataDir string, asOf *time.Time) (whole ledger.Batch, err error) {
+	s, err := store.Open(store.Options{Path: filepath.Join(dataDir, store.File), Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return whole, err
+	}
+	defer func() { _ = s.Close() }()
+	*asOf, whole.Whole = s.Contact().Last, true
+	whole.Revision, err = s.Dump(func(e ledger.Entry) error {
+		e.Value = slices.Clone(e.Value)
+		whole.Entries = append(whole.Entries, e)
+		return nil
+	})
+	if err != nil {
+		return ledger.Batch{}, err
+	}
+	return whole, nil
+}
+
+// succeed starts the next epoch. Storing the identity is its one commit: until then the directory is as good as it was.
+func succeed(ctx context.Context, from source, whole ledger.Batch, ledgerSetting string, o Options) (Restored, error) {
+	var fleet *ledger.Fleet
+	if i := slices.IndexFunc(whole.Entries, func(e ledger.Entry) bool { return e.Key == string(ledger.FleetKey) }); i >= 0 {
+		fleet, _ = ledger.Decode[ledger.Fleet](whole.Entries[i].Value)
+	}
+	if fleet == nil || fleet.Protocol > ledger.Speaks.Newest || fleet.Protocol < ledger.Speaks.Oldest {
+		return Restored{}, board.Errorf(board.Incompatible, "this version of Muster cannot read the fleet's records").Try("use the version that the fleet ran")
+	}
+	// By the clock, so that a later restore of an earlier backup is still the later epoch.
+	fleet.Epoch, fleet.Moves = max(fleet.Epoch+1, ownership.Epoch(time.Now().Unix())), fleet.Moves+1
+	fleet.Gossip, fleet.Paused = ledger.Rotation{}, fleet.Paused || o.Paused || o.Drill
+	id, err := cluster.NewSuccessor(o.DataDir, &cluster.Former{CA: from.CA, Epoch: fleet.Epoch, Since: time.Now(), Untold: map[string]string{}})
+	if err != nil {
+		return Restored{}, err
+	}
+	t := &transfer{
+		Restored: Restored{id.Fleet(), from.Fleet, fleet.Epoch, from.Host, whole.Revision, from.AsOf, 0, []string{}, []string{}},
+		fleet:    fleet, drill: o.Drill, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
+	}
+	if id.LedgerSetting = ledgerSetting; !o.Drill && from.CAKey != nil {
+		id.Former.CAKey, id.Former.Untold = from.CAKey, t.workers
+	}
+	if err := id.Seed(ctx, t.carry(whole), o.Fatal); err != nil {
+		return Restored{}, err
+	}
+	return t.Restored, id.Call(from.Host, 0) // its first start makes a certificate as its settings say
+}
+
+// transfer takes records from one epoch to the next.
+type transfer struct {
+	Restored
+	fleet    *ledger.Fleet
+	drill    bool
+	from, to *secret.Vault
+	workers  map[string]string // names, by address
+}
+
+func (t *transfer) carry(whole ledger.Batch) ledger.Batch {
+	next := ledger.Batch{Whole: true, Revision: t.fleet.Moves.Base()}
+	for _, e := range whole.Entries {
+		if value := t.rewrite(e); slices.Equal(value, e.Value) {
+			next.Entries = append(next.Entries, e)
+		} else if value != nil {
+			next.Entries = append(next.Entries, ledger.Entry{Key: e.Key, Value: value, Version: next.Revision})
+		}
+	}
+	event := board.Event{
+		Name: board.FleetRestored, Time: time.Now(), Actor: board.Operator,
+		Message: fmt.Sprintf("epoch %d begins, from what %s had of fleet %s at revision %d", t.Epoch, t.Host, t.Former, t.Revision),
+	}
+	next.Entries = append(next.Entries, ledger.Entry{Key: ledger.NewOp(), Value: ledger.Encode(&ledger.Log{Events: []board.Event{event}}), Version: next.Revision})
+	return next
+}
+
+// rewrite returns a record's value in the new epoch, or nil if it has no place there. Every host is
+// removed, which voids its API tokens, and lets recovery free the tickets that it was running.
+func (t *transfer) rewrite(e ledger.Entry) []byte {
+	switch kind, _ := ledger.Split(e.Key); kind {
+	case ledger.TicketKind:
+		t.Tickets++
+	case ledger.FleetKind:
+		return ledger.Encode(t.fleet)
+	case ledger.SealKind, ledger.InvitationKind, ledger.PollerKind, ledger.AlertKind:
+		return nil
+	case ledger.ConnectionKind:
+		if t.drill {
+			return nil
+		}
+	case ledger.HostKind:
+		if h, _ := ledger.Decode[ownership.Host](e.Value); h != nil && h.Phase != ownership.Removed {
+			if h.Class == ownership.Worker {
+				t.workers[h.Addr] = h.Name
+			}
+			if h.Name != t.Host {
+				t.Others = append(t.Others, h.Name)
+			}
+			h.Phase, h.Seat, h.Removing = ownership.Removed, ownership.NoSeat, false
+			return ledger.Encode(h)
+		}
+	case ledger.SecretKind:
+		if s, _ := ledger.Decode[ledger.Secret](e.Value); s != nil && s.Sealed != nil {
+			value, err := t.from.Open(s)
+			if err == nil {
+				s.Sealed, err = t.to.Seal(s.Name, string(value))
+			}
+			if err != nil {
+				t.Unsealed = append(t.Unsealed, s.Name)
+				return nil
+			}
+			return ledger.Encode(s)
+		}
+	}
+	return e.Value
+}

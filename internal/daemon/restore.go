@@ -1,0 +1,28 @@
+package daemon
+
+import (
+	"context"
+	"path/filepath"
+
+	"muster/internal/backup"
+)
+
+// Restore makes an empty directory the first host of a backup's fleet. With no file it recovers the fleet from the host that is there.
+func Restore(ctx context.Context, file string, o backup.Options) (done backup.Restored, err error) {
+	if file != "" {
+		if file, err = filepath.Abs(file); err != nil { // first, since the lock changes the working directory
+			return done, err
+		}
+	}
+	lock, err := lockDirectory(o.DataDir)
+	if err != nil {
+		return done, explainDisk(err, o.DataDir)
+	}
+	defer lock.Close()
+	if file == "" {
+		done, err = backup.Recover(ctx, o)
+	} else {
+		done, err = backup.Restore(ctx, file, o)
+	}
+	return done, explainDisk(err, o.DataDir)
+}

@@ -30,7 +30,7 @@ type Node struct {
 	caller   *http.Client
 	log      *slog.Logger
 
-	superseded chan struct{}
+	superseded chan string
 
 	mu       sync.Mutex
 	view     View
@@ -49,7 +49,7 @@ type View struct {
 
 // NewNode returns the node of an enrolled host.
 func NewNode(ctx context.Context, id *Identity, s *config.Settings, st *store.Store, log *slog.Logger) *Node {
-	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{}), superseded: make(chan struct{})}
+	n := &Node{Identity: id, settings: s, store: st, log: log, changed: make(chan struct{}), superseded: make(chan string, 1)}
 	rotation := st.Fleet().Gossip
 	keys, _ := memberlist.NewKeyring(nil, id.gossipKey(rotation)) // which fails only for a length
 	n.caller = n.newCaller()

@@ -43,19 +43,20 @@ type succession struct {
 	By    string          `json:"by"`
 }
 
-// Superseded is closed once this host has been told that its fleet has been replaced.
-func (n *Node) Superseded() <-chan struct{} { return n.superseded }
+// Superseded receives the host that has told this one that its fleet has been replaced.
+func (n *Node) Superseded() <-chan string { return n.superseded }
 
 // serveSuccession takes a certificate as proof, with no look at the ledger, since only the CA's key
 // can make one for a name that no host may have.
 func (n *Node) serveSuccession(mux *http.ServeMux) {
-	stop := sync.OnceFunc(func() { close(n.superseded) })
+	var stop sync.Once
+	n.Answer(mux, "GET succession", anyone, func(*http.Request) ([]byte, error) { return json.Marshal(n.store.Contact().InTouch) })
 	n.Answer(mux, "POST succession", anyone, func(r *http.Request) ([]byte, error) {
 		told, err := Decoded[succession](io.ReadAll(io.LimitReader(r.Body, 1024)))
 		if peer, _ := bearerOf(*r.TLS); err != nil || peer.name != successorName || told.Epoch <= n.store.Fleet().Epoch {
 			return nil, errors.New("that is not from a later epoch of this fleet")
 		}
-		defer stop()
+		defer stop.Do(func() { n.superseded <- told.By })
 		_ = n.amend(func(id *Identity) { id.ReplacedBy = told.By }) // if it cannot, it is told again at its next start
 		return json.Marshal(slices.DeleteFunc(n.Peers(), func(p store.Peer) bool { return n.View().Host(p.Name) == nil }))
 	})
@@ -76,7 +77,8 @@ func (n *Node) Supersede(ctx context.Context) error {
 	untold, told := maps.Clone(former.Untold), map[string]bool{}
 	for len(untold) > 0 && time.Since(former.Since) < pursuit && ctx.Err() == nil {
 		before := maps.Clone(untold)
-		for address, peers := range n.callOn(ctx, client, untold) {
+		body, _ := json.Marshal(succession{former.Epoch, fmt.Sprintf("%s at %s", n.Name, n.Address())}) // plain fields
+		for address, peers := range callOn[[]store.Peer](ctx, client, untold, "POST succession", body) {
 			n.log.Warn("a host of the former fleet was still up, and has been stopped", "host", untold[address])
 			told[address] = true
 			for _, p := range peers { // it may know of some that joined after the backup
@@ -97,6 +99,9 @@ func (n *Node) Supersede(ctx context.Context) error {
 
 // caller returns a client that the former fleet's workers take for its successor.
 func (f *Former) caller() (*http.Client, error) {
+	if f.CAKey == nil {
+		return nil, errors.New("only a worker has the key that stops them")
+	}
 	id := newIdentity("")
 	id.CA, id.CAKey = f.CA, f.CAKey
 	if err := id.certify(successorName, ownership.Worker, pursuit); err != nil {
@@ -108,20 +113,33 @@ func (f *Former) caller() (*http.Client, error) {
 	return once(security), nil
 }
 
-// callOn calls some addresses at once, and returns the peers of each host that answered.
-func (n *Node) callOn(ctx context.Context, client *http.Client, addresses map[string]string) map[string][]store.Peer {
-	body, _ := json.Marshal(succession{n.Former.Epoch, fmt.Sprintf("%s at %s", n.Name, n.Address())}) // plain fields
+// Working returns a worker of the former fleet that still has its ledger, or "".
+func (f *Former) Working(ctx context.Context) string {
+	client, err := f.caller()
+	if err != nil {
+		return ""
+	}
+	for address, inTouch := range callOn[bool](ctx, client, f.Untold, "GET succession", nil) {
+		if inTouch {
+			return f.Untold[address]
+		}
+	}
+	return ""
+}
+
+// callOn calls some addresses at once, and returns the answers that came.
+func callOn[T any](ctx context.Context, client *http.Client, addresses map[string]string, call string, body []byte) map[string]T {
 	var (
 		mu      sync.Mutex
 		calls   sync.WaitGroup
-		answers = map[string][]store.Peer{}
+		answers = map[string]T{}
 	)
 	for address := range addresses {
 		calls.Go(func() {
-			if peers, err := Decoded[[]store.Peer](ask(ctx, client, time.Second, PeerPort.At(address), "POST succession", body)); err == nil {
+			if answer, err := Decoded[T](ask(ctx, client, time.Second, PeerPort.At(address), call, body)); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				answers[address] = peers
+				answers[address] = answer
 			}
 		})
 	}

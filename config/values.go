@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -230,6 +232,16 @@ func size(s string) (int64, error) {
 		return 0, errors.New("is not a size, such as 500MiB or 20GB")
 	}
 	return int64(n), nil
+}
+
+// logFile opens the file once, since a log has nowhere to say that it cannot be written.
+func logFile(s string) (string, error) {
+	file, err := os.OpenFile(s, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return "", fmt.Errorf("cannot be written: %w", errors.Unwrap(err))
+	}
+	defer file.Close()
+	return filepath.Abs(s)
 }
 
 func webURL(s string) (string, error) {

@@ -55,6 +55,7 @@ type Lease struct {
 	boot  ownership.BootID
 	began bool // the ledger has shown boot
 
+	turns   atomic.Int64 // of the loop
 	ready   atomic.Bool
 	renewed atomic.Pointer[ownership.BootID] // boot, for other goroutines
 }
@@ -65,11 +66,19 @@ func (l *Lease) Ready() bool {
 	return l.ready.Load() && contact.InTouch && contact.Refusal == nil
 }
 
+// Ping returns once the lease has begun another beat, whether or not the last went well.
+func (l *Lease) Ping(ctx context.Context) {
+	for turns := l.turns.Load(); l.turns.Load() == turns && ctx.Err() == nil; {
+		time.Sleep(l.Settings.Grace / beats)
+	}
+}
+
 // Run beats until ctx ends, or until this daemon may not go on.
 func (l *Lease) Run(ctx context.Context) error {
 	interval := l.Settings.Grace / beats
 	for failing := false; ctx.Err() == nil; {
 		changed, next := l.Store.HostsChanged(), time.After(interval)
+		l.turns.Add(1)
 		err := l.beat(ctx)
 		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) || err != nil && board.AsError(err).Code == board.Incompatible {
 			return err

@@ -39,6 +39,7 @@ type Scheduler struct {
 	Options
 	permit   atomic.Pointer[permit]
 	renewed  chan struct{}
+	pings    chan struct{}
 	finished chan board.Key
 
 	queue    *Queue
@@ -56,7 +57,7 @@ type permit struct {
 
 // New returns a scheduler that claims nothing until its first Permit.
 func New(o Options) *Scheduler {
-	return &Scheduler{Options: o, renewed: make(chan struct{}, 1), finished: make(chan board.Key), claiming: map[board.Key]bool{}}
+	return &Scheduler{Options: o, renewed: make(chan struct{}, 1), pings: make(chan struct{}), finished: make(chan board.Key), claiming: map[board.Key]bool{}}
 }
 
 // Permit lets the scheduler claim tickets for a boot, until a time. It never
@@ -66,6 +67,14 @@ func (s *Scheduler) Permit(boot ownership.BootID, until time.Time) {
 	select {
 	case s.renewed <- struct{}{}:
 	default:
+	}
+}
+
+// Ping returns once the loop has come round.
+func (s *Scheduler) Ping(ctx context.Context) {
+	select {
+	case s.pings <- struct{}{}:
+	case <-ctx.Done():
 	}
 }
 
@@ -99,6 +108,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 			delete(s.claiming, key)
 			s.queue.Refresh(key, s.Store)
 		case <-s.renewed:
+		case <-s.pings:
 		}
 	}
 }

@@ -17,8 +17,7 @@ import (
 // maxActing bounds the actions under way, and so the writes of one pass.
 const maxActing = 64
 
-// Workflow applies the board's plan for the tickets that this host owns. Its zero
-// state is ready once the exported fields are set, and one goroutine, in Run, holds it.
+// Workflow applies the board's plan for the tickets that this host owns. One goroutine, in Run, holds its state.
 type Workflow struct {
 	Node    *cluster.Node
 	Store   *store.Store
@@ -27,6 +26,20 @@ type Workflow struct {
 
 	agenda Agenda
 	acting map[board.Key]bool
+	pings  chan struct{}
+}
+
+// NewWorkflow returns a host's workflow pass.
+func NewWorkflow(n *cluster.Node, s *store.Store, t *tickets.Service, log *slog.Logger) *Workflow {
+	return &Workflow{Node: n, Store: s, Tickets: t, Log: log, agenda: Agenda{}, acting: map[board.Key]bool{}, pings: make(chan struct{})}
+}
+
+// Ping returns once the loop has come round.
+func (w *Workflow) Ping(ctx context.Context) {
+	select {
+	case w.pings <- struct{}{}:
+	case <-ctx.Done():
+	}
 }
 
 // Agenda holds the workflow's actions for the whole board, so that a wake costs what has changed.
@@ -94,7 +107,6 @@ func (w *Workflow) Run(ctx context.Context) error {
 	defer actions.Wait()
 	changes := w.Store.Subscribe()
 	defer changes.Close()
-	w.agenda, w.acting = Agenda{}, map[board.Key]bool{}
 	w.rebuild()
 	outcomes, sweeps, alarm := make(chan outcome, maxActing), time.NewTicker(sweep), time.NewTimer(sweep)
 	defer sweeps.Stop()
@@ -128,6 +140,7 @@ func (w *Workflow) Run(ctx context.Context) error {
 		case <-changes.Wake:
 		case <-fleetChanged:
 		case <-alarm.C:
+		case <-w.pings:
 		case <-sweeps.C:
 			w.rebuild()
 		}

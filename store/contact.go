@@ -58,6 +58,7 @@ func (s *Store) Sync(ctx context.Context) error {
 		return fmt.Errorf("%w: revision %d against %d", ledger.ErrRewound, newest, had)
 	}
 	if err == nil {
+		s.newest.Store(int64(newest))
 		err = s.await(ctx, newest)
 	}
 	s.mu.Lock()
@@ -74,6 +75,12 @@ func (s *Store) Sync(ctx context.Context) error {
 	}
 	s.contact.Last = now
 	return nil
+}
+
+// KeepsUp returns a test of whether the replica has moved on from now, or has all that the ledger was last heard to.
+func (s *Store) KeepsUp() func() bool {
+	had, newest := s.Revision(), ledger.Revision(s.newest.Load())
+	return func() bool { return had >= newest || s.Revision() > had }
 }
 
 // CatchUp is Sync for a read that can do without: it waits only a moment, and

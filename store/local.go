@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 )
 
@@ -13,6 +14,7 @@ type local struct {
 	Runs      map[string]Run   `json:"runs,omitempty"`
 	Peers     []Peer           `json:"peers,omitempty"`
 	LastGood  []string         `json:"last_good,omitempty"`
+	Exported  ledger.Revision  `json:"exported,omitempty"`
 	CleanStop ownership.BootID `json:"clean_stop,omitempty"`
 }
 
@@ -78,6 +80,12 @@ func (s *Store) SetLastGood(names []string) { s.setLocal(func(l *local) { l.Last
 
 // LastGood returns what SetLastGood was last given.
 func (s *Store) LastGood() []string { return s.getLocal().LastGood }
+
+// SetExported remembers the last commit whose events a collector has taken.
+func (s *Store) SetExported(r ledger.Revision) { s.setLocal(func(l *local) { l.Exported = r }) }
+
+// Exported returns what SetExported was last given.
+func (s *Store) Exported() ledger.Revision { return s.getLocal().Exported }
 
 // SetCleanStop remembers that a boot ended on purpose, in case the ledger cannot be told.
 func (s *Store) SetCleanStop(boot ownership.BootID) {

@@ -42,6 +42,7 @@ type Store struct {
 	patience patience
 	train    *train // nil unless the ledger is paced
 	hurried  atomic.Bool
+	newest   atomic.Int64 // the revision of the last sync
 	dirty    chan struct{}
 	broken   chan error // a read found the file damaged
 

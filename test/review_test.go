@@ -75,7 +75,7 @@ func TestKillingOwnersInTheMiddleOfOutcomes(t *testing.T) {
 		_, err := witness.API.Import(f.ctx(), strings.NewReader(rows))
 		f.must(err)
 		killed := false
-		_ = witness.API.Events(f.ctx(), client.EventFilter{After: after, Follow: true}, func(e wire.Event) error {
+		_ = witness.API.Events(f.ctx(), client.EventFilter{After: fmt.Sprint(after), Follow: true}, func(e wire.Event) error {
 			if killed = e.Name == string(trigger) && (e.Host == victim.Name || e.Actor == "host:"+victim.Name); !killed {
 				return nil
 			}

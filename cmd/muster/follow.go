@@ -47,30 +47,3 @@ run starts and ends is noted on standard error.`,
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on, across retries and failover, until the ticket is finished or blocked")
 	return cmd
 }
-
-func (a *app) events() *cobra.Command {
-	var filter client.EventFilter
-	cmd := &cobra.Command{
-		Use:     "events",
-		Short:   "Print the fleet's history, which is the same on every host",
-		Example: "  muster events -f\n  muster events --ticket T-12 --json",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
-			return c.Events(ctx, filter, func(e wire.Event) error {
-				_ = answer(a, e, nil, func() {
-					when := a.out.paint(faint, e.Time.Local().Format("Jan _2 15:04:05.000"))
-					a.out.line(fmt.Sprintf("%s  %-16s %-8s %s", when, e.Name, plain(cmp.Or(e.Ticket, e.Host)), plain(e.Message)))
-				})
-				if filter.Follow {
-					return a.out.Flush()
-				}
-				return nil
-			})
-		}),
-	}
-	cmd.Flags().BoolVarP(&filter.Follow, "follow", "f", false, "go on as more happen")
-	cmd.Flags().StringVar(&filter.Ticket, "ticket", "", "only this ticket's")
-	cmd.Flags().Int64Var(&filter.After, "after", 0, "only those after this revision, as --json shows it")
-	_ = cmd.RegisterFlagCompletionFunc("ticket", a.completeKeys())
-	return cmd
-}

@@ -20,26 +20,33 @@ const (
 )
 
 func (a *app) ls() *cobra.Command {
-	var (
-		filter client.Filter
-		limit  int
-	)
-	cmd := &cobra.Command{
+	var filter client.Filter
+	cmd := a.lists(&cobra.Command{
 		Use:     "ls [WORD]...",
 		Short:   "List the open tickets, or search them",
 		Example: "  muster ls\n  muster ls --status blocked\n  muster ls --ready\n  muster ls --all checkout tax\n  muster ls --all --json | jq length",
-		Args: func(*cobra.Command, []string) error {
-			if limit < 0 {
-				return errors.New("--limit cannot be below 0")
-			}
-			return nil
-		},
+	}, &filter, (*client.Client).Tickets)
+	cmd.Flags().BoolVar(&filter.All, "all", false, "include the finished tickets that have not gone to the archive")
+	return cmd
+}
+
+// pager returns one page of a list.
+type pager func(*client.Client, context.Context, client.Filter) (wire.Page, error)
+
+// lists makes a command print the pages of a selection.
+func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobra.Command {
+	var limit int
+	cmd.Args = func(*cobra.Command, []string) error {
+		if limit < 0 {
+			return errors.New("--limit cannot be below 0")
+		}
+		return nil
 	}
 	cmd.RunE = a.selects(cmd, &filter.Selection, func(ctx context.Context, c *client.Client) error {
 		if !a.json && !cmd.Flags().Changed("limit") {
 			limit = tableRows
 		}
-		tickets, next, err := listTickets(ctx, c, filter, limit)
+		tickets, next, err := listTickets(ctx, c, page, *filter, limit)
 		return answer(a, tickets, err, func() {
 			if a.printTickets(tickets); len(tickets) == 0 {
 				a.note("No tickets to list.")
@@ -48,8 +55,7 @@ func (a *app) ls() *cobra.Command {
 			}
 		})
 	})
-	cmd.Flags().BoolVar(&filter.All, "all", false, "include finished tickets")
-	cmd.Flags().StringVar(&filter.After, "after", "", "start after this key")
+	cmd.Flags().StringVar(&filter.After, "after", "", "start after the end of an earlier page")
 	cmd.Flags().IntVar(&limit, "limit", 0, "at most this many, or 0 for all (default: 200 in a table, and all in JSON)")
 	return cmd
 }
@@ -87,12 +93,12 @@ func outsider(t wire.Ticket) string {
 	return text(t.Assignee)
 }
 
-func listTickets(ctx context.Context, c *client.Client, f client.Filter, limit int) (tickets []wire.Ticket, next string, err error) {
+func listTickets(ctx context.Context, c *client.Client, fetch pager, f client.Filter, limit int) (tickets []wire.Ticket, next string, err error) {
 	for tickets = []wire.Ticket{}; ; {
 		if f.Limit = pageRows; limit > 0 {
 			f.Limit = min(pageRows, limit-len(tickets))
 		}
-		page, err := c.Tickets(ctx, f)
+		page, err := fetch(c, ctx, f)
 		tickets, f.After = append(tickets, page.Tickets...), page.Next
 		if err != nil || page.Next == "" || len(tickets) == limit {
 			return tickets, page.Next, err

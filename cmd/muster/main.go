@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -30,8 +29,11 @@ const (
 	exitNo     = 3
 )
 
-// errNo ends a command that has printed a plain "no".
-var errNo = errors.New("no")
+// These end a command that has printed a plain "no", or its own account of a failure.
+var (
+	errNo   = errors.New("no")
+	errSaid = errors.New("failed")
+)
 
 // app is what every command shares.
 type app struct {
@@ -70,9 +72,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
   muster logs T-1 -f`,
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
-	}
+	root.Version = config.Version()
 	root.SetFlagErrorFunc(suggestFlag)
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", "", "the host's directory (default: $MUSTER_DATA_DIR, or the platform's usual place)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON: one value, or a line each for a stream")
@@ -91,6 +91,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 	group("projects", "Projects:", a.initProject(), a.project(), a.connectTracker(), a.secret(), a.spend())
 	group("hosts", "Hosts:", a.up(), a.service(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.ledger(), a.demo())
+	group("upkeep", "Upkeep:", a.doctor(), a.health(), a.backup(), a.restore(), a.recover(), a.archive(), a.keys(), a.version())
 	return root
 }
 
@@ -115,11 +116,12 @@ func (a *app) exit(err error) {
 		status = 0
 	case errors.Is(err, errNo):
 		status = exitNo
+	case errors.Is(err, errSaid):
 	default:
 		failure := board.AsError(err)
 		if setting, ok := errors.AsType[*config.Error](err); ok {
 			failure, status = board.Errorf(board.ValidationFailed, "%s", setting.Message).Try(setting.Hint), exitUsage
-		} else if failure.Code == board.BadUsage {
+		} else if failure.Code == board.BadUsage || failure.Code == board.Incompatible { // which no restart mends
 			status = exitUsage
 		}
 		a.complain(failure)
@@ -178,7 +180,7 @@ func (a *app) calls(run func(ctx context.Context, c *client.Client, args []strin
 
 // typed lists the arguments and flags that may go to the daemon. A path may be any bytes.
 func (a *app) typed(cmd *cobra.Command, args []string) (texts []string) {
-	if cmd.Name() != "import" && cmd.Name() != "apply" {
+	if !slices.Contains([]string{"import", "apply", "backup"}, cmd.Name()) {
 		texts = slices.Clone(args)
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {

@@ -32,6 +32,7 @@ const (
 var colours = map[string]colour{
 	"done": green, "in_progress": cyan, "blocked": red, "canceled": faint, "awaiting": yellow, "in_review": yellow,
 	"met": green, "partial": yellow, "not_met": red, "overdue": yellow, "escalated": red,
+	"pass": green, "warn": yellow, "unobserved": yellow, "fail": red,
 	"live": green, "suspect": yellow, "held": yellow, "draining": yellow, "expired": red, "left": faint,
 }
 

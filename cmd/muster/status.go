@@ -42,12 +42,12 @@ func (a *app) printStatus(s wire.Status) {
 		{"this host", fmt.Sprintf("%s, a %s, at %s", plain(s.Host), s.Class, s.URL)},
 		{"ledger", ledger},
 		{"survives", survives + "; to improve that, " + plain(s.Ledger.Improve)},
-		{"tickets", tally(s.Tickets)},
+		{"tickets", tally(s.Tickets) + strings.TrimSuffix(fmt.Sprintf("; %d archived", s.Archive.Tickets), "; 0 archived")},
 	})
 	a.out.line("")
 	a.printHosts(s.Hosts)
 	for _, n := range s.Notices {
-		a.out.line("\n" + a.out.paint(yellow, "! ") + plain(n.Message) + "\n  try: " + plain(n.Hint))
+		a.out.line("\n" + a.out.paint(yellow, "! ") + plain(n.Message) + "\n  try: " + plain(n.Hint) + repairNote(n))
 	}
 }
 

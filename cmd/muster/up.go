@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"gopkg.in/natefinch/lumberjack.v2"
 
 	"muster/cmd/muster/demo"
 	"muster/config"
@@ -70,11 +72,14 @@ func untilSignal(ctx context.Context) context.Context {
 }
 
 func newLog(s *config.Settings, asJSON bool) *slog.Logger {
-	options := &slog.HandlerOptions{Level: s.LogLevel}
-	if asJSON || s.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	options, to := &slog.HandlerOptions{Level: s.LogLevel}, io.Writer(os.Stderr)
+	if s.LogFile != "" {
+		to = &lumberjack.Logger{Filename: s.LogFile, MaxSize: 10, MaxBackups: 3}
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
+	if asJSON || s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(to, options))
+	}
+	return slog.New(slog.NewTextHandler(to, options))
 }
 
 func (a *app) demo() *cobra.Command {

@@ -11,7 +11,6 @@ import (
 	"muster/config"
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
-	"muster/internal/board"
 )
 
 func (a *app) wait() *cobra.Command {
@@ -51,23 +50,21 @@ short or the time is up. It carries on if the daemon is back within a minute.`,
 
 // waitThroughRestarts asks again if the daemon goes away, since its service manager will bring it back.
 func waitThroughRestarts(ctx context.Context, c *client.Client, r wire.WaitRequest) (wire.Waited, error) {
-	const absence = time.Minute
 	if _, err := c.Hosts(ctx); err != nil {
 		return wire.Waited{}, err
 	}
 	limit, _ := config.ParseDuration(r.Timeout) // the daemon words a bad one
-	for deadline := time.Now().Add(limit); ; {
+	limited, deadline := ctx, time.Now().Add(limit)
+	if limit > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	for {
 		w, err := c.Wait(ctx, r)
-		if err == nil || board.AsError(err).Code != board.Unreachable {
+		if !comesBack(limited, c, err) {
 			return w, err
-		}
-		for gone := time.Now(); err != nil; _, err = c.Hosts(ctx) {
-			if time.Since(gone) > absence || limit > 0 && time.Now().After(deadline) || board.AsError(err).Code != board.Unreachable {
-				return w, err
-			}
-			time.Sleep(200 * time.Millisecond)
-		}
-		if limit > 0 {
+		} else if limit > 0 {
 			r.Timeout = max(time.Until(deadline), time.Millisecond).String()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/pprof"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -16,7 +17,9 @@ import (
 	"muster/cluster"
 	"muster/config"
 	"muster/internal/api/wire"
+	"muster/internal/archive"
 	"muster/internal/board"
+	"muster/internal/health"
 	"muster/internal/runner"
 	"muster/internal/runner/driver"
 	"muster/internal/runner/proctree"
@@ -40,6 +43,8 @@ type Server struct {
 	Tickets   *tickets.Service
 	Desk      *runner.Desk
 	Trackers  *tracker.Manager
+	Archivist *archive.Archivist
+	Health    *health.Observer
 	Metrics   *Metrics
 	Tag       proctree.Tag
 	URL       string
@@ -107,6 +112,8 @@ func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
 	r.projectRoutes()
 	r.trackerRoutes()
 	r.fleetRoutes()
+	r.upkeepRoutes()
+	r.archiveRoutes()
 	return c.OpenAPI
 }
 
@@ -167,7 +174,7 @@ func route[In, Out any](r router, right board.Right, op huma.Operation, handle f
 func (s *Server) allow(g cluster.Grant, right board.Right, operationID string) error {
 	switch monitor := s.Node.Class == ownership.Monitor; {
 	case right == board.Read:
-	case monitor && operationID != createToken: // signing one writes nothing
+	case monitor && !slices.Contains([]string{createToken, runDoctor, takeBackup}, operationID):
 		return board.Errorf(board.Forbidden, "%s is a monitor, which only observes", s.Node.Name).Try("run this on a worker or a developer host")
 	case g.ReadOnly:
 		return board.Errorf(board.Forbidden, "this token is read-only, because a monitor made it").Try("muster token, on a worker")

@@ -13,13 +13,12 @@ import (
 	"muster/config"
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/health"
+	"muster/internal/health/doctor"
 	"muster/internal/ledger"
 	"muster/ownership"
 )
 
 const (
-	createToken = "createToken"
 	// removalWait covers the expiry of a host that is down, and a change of voters.
 	removalWait = time.Minute
 )
@@ -54,13 +53,14 @@ func (r router) fleetRoutes() {
 }
 
 func (s *Server) status(g cluster.Grant) *reply[wire.Status] {
-	f := health.Gather(s.Node, s.Store)
+	f := s.Health.Facts()
 	out := wire.Status{
 		Fleet: s.Node.Fleet(), Host: s.Node.Name, Class: string(s.Node.Class), URL: s.URL, Ready: s.Ready(), Paused: f.Paused,
 		Actor: string(g.Actor), ReadOnly: g.ReadOnly || s.Node.Class == ownership.Monitor,
 		Ledger: wire.Ledger{Place: f.Ledger, Kind: f.Ledger.Kind(), Survival: f.Survival(), InTouch: f.Contact.InTouch, Synced: f.Contact.Last, Revision: int64(s.Store.Revision())},
 		Hosts:  s.presentHosts(f.Fleet), Rosters: map[string][]string{}, Outage: f.Fleet.Outage,
-		Tickets: map[board.Status]int{}, Notices: f.Notices(),
+		Tickets: map[board.Status]int{}, Notices: f.Notices(), Archive: presentArchive(s.Store.Volumes()),
+		Version: config.Version(), Mode: cmp.Or(s.Settings.Mode, doctor.Infer(f.Ledger.Kind(), f.Fleet.Raw.Len())), Epoch: int64(s.Store.Fleet().Epoch),
 	}
 	for name, roster := range rostersOf(f.Fleet) {
 		out.Rosters[name] = append([]string{}, roster.Names()...)

@@ -7,7 +7,6 @@ import (
 	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/health"
 	"muster/internal/health/alerts"
 	"muster/internal/ledger"
 )
@@ -15,7 +14,7 @@ import (
 func (s *Server) inbox(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Need], error) {
 	waits, _ := alerts.Waits(s.Store.Watched(), s.Store, s.Settings.Waits, time.Now())
 	needs := []wire.Need{}
-	for _, n := range health.Gather(s.Node, s.Store).Notices() {
+	for _, n := range s.Health.Facts().Notices() {
 		if n.NeedsPerson() {
 			needs = append(needs, wire.Need{Title: "the fleet", Code: n.Code, Tier: ledger.InTime.String(), Since: time.Now(), Message: n.Message, Hint: n.Hint})
 		}

@@ -58,6 +58,10 @@ func (f *filter) add(given bool, test func(*board.Ticket) bool) {
 	}
 }
 
+func (f filter) passes(t *board.Ticket) bool {
+	return !slices.ContainsFunc(f.tests, func(test func(*board.Ticket) bool) bool { return !test(t) })
+}
+
 func (s *Server) filter(ctx context.Context, by board.Actor, in Selection) (f filter, err error) {
 	f.statuses = anyOf(&f, "status", in.Status, board.Statuses, func(t *board.Ticket) board.Status { return t.Status })
 	anyOf(&f, "priority", in.Priority, board.Priorities, func(t *board.Ticket) board.Priority { return t.Priority })
@@ -115,7 +119,7 @@ func (s *Server) matches(f filter, finishedToo bool, after board.Key) iter.Seq[*
 	}
 	return func(yield func(*board.Ticket) bool) {
 		for t := range source {
-			if !slices.ContainsFunc(f.tests, func(test func(*board.Ticket) bool) bool { return !test(t) }) && !yield(t) {
+			if f.passes(t) && !yield(t) {
 				return
 			}
 		}
@@ -124,7 +128,7 @@ func (s *Server) matches(f filter, finishedToo bool, after board.Key) iter.Seq[*
 
 type listInput struct {
 	Selection
-	All   bool   `query:"all" doc:"Include finished tickets."`
+	All   bool   `query:"all" doc:"Include the finished tickets that have not gone to the archive."`
 	After string `query:"after" doc:"Start after this key."`
 	Limit int    `query:"limit" minimum:"1" maximum:"10000" default:"200"`
 }

@@ -8,13 +8,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"muster/cluster"
+	"muster/config"
 	"muster/internal/board"
 	"muster/internal/health"
 	"muster/internal/tickets"
-	"muster/internal/tracker"
 	"muster/ownership"
-	"muster/store"
 )
 
 // Metrics counts what a host does, and reads its state at each scrape.
@@ -25,9 +23,9 @@ type Metrics struct {
 }
 
 // NewMetrics returns a host's metrics, with every count present at zero.
-func NewMetrics(n *cluster.Node, s *store.Store, t *tracker.Manager) *Metrics {
+func NewMetrics(o *health.Observer) *Metrics {
 	registry := prometheus.NewRegistry() // not the default one, which etcd fills
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{n, s, t})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{o})
 	return &Metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
 		claims: counter(registry, "muster_claims_total", "Claims that this host has tried.",
@@ -63,11 +61,7 @@ func (m *Metrics) Ended(r board.Result) { m.runs.WithLabelValues(string(r.Outcom
 func (m *Metrics) TookOver() { m.takeovers.Inc() }
 
 // gauges reads a host's state.
-type gauges struct {
-	node     *cluster.Node
-	store    *store.Store
-	trackers *tracker.Manager
-}
+type gauges struct{ *health.Observer }
 
 func (gauges) Describe(chan<- *prometheus.Desc) {} // which leaves it to Collect
 
@@ -76,13 +70,13 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	flag := func(set bool) float64 { return map[bool]float64{true: 1}[set] }
-	f := health.Gather(g.node, g.store)
+	f := g.Facts()
 	for name, roster := range rostersOf(f.Fleet) {
 		labels := prometheus.Labels{"roster": name}
 		gauge("muster_roster_hosts", "Workers in each roster, as this host sees it.", float64(roster.Len()), labels)
-		gauge("muster_owned_tickets", "Open tickets for which this host ranks first in each roster.", float64(g.node.Owned(roster)), labels)
+		gauge("muster_owned_tickets", "Open tickets for which this host ranks first in each roster.", float64(g.Node.Owned(roster)), labels)
 	}
-	counts := g.store.Counts()
+	counts := g.Store.Counts()
 	for _, status := range board.Statuses {
 		gauge("muster_tickets", "Tickets in the fleet.", float64(counts[status]), prometheus.Labels{"status": string(status)})
 	}
@@ -92,13 +86,13 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	survival := f.Survival()
 	gauge("muster_slots", "Slots on this host.", float64(slots), nil)
-	gauge("muster_running_tickets", "Tickets whose fence this host holds.", float64(len(g.store.Running(f.Self))), nil)
+	gauge("muster_running_tickets", "Tickets whose fence this host holds.", float64(len(g.Store.Running(f.Self))), nil)
 	gauge("muster_held", "1 while this host serves a restore hold.", flag(held), nil)
 	gauge("muster_sidelined", "1 while a fault keeps this host from work.", flag(sidelined), nil)
 	gauge("muster_paused", "1 while the fleet is paused.", flag(f.Paused), nil)
 	gauge("muster_gossip_outage", "1 while this host hears none of the other workers.", flag(f.Fleet.Outage), nil)
 	gauge("muster_ledger_in_touch", "1 while this host can reach the ledger.", flag(f.Contact.InTouch), nil)
-	gauge("muster_ledger_revision", "The last commit in this host's replica.", float64(g.store.Revision()), nil)
+	gauge("muster_ledger_revision", "The last commit in this host's replica.", float64(g.Store.Revision()), nil)
 	gauge("muster_ledger_voters", "Voters in the ledger.", float64(len(survival.Voters)), nil)
 	gauge("muster_spare_hosts", "How many more hosts the fleet can lose.", float64(survival.Survives), nil)
 	for basis, dollars := range map[string]float64{"measured": f.Purse.Today.Measured, "estimated": f.Purse.Today.Estimated} {
@@ -108,7 +102,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	for name, poller := range f.Pollers {
 		gauge("muster_tracker_failing", "1 while a connection's tracker cannot be used.", flag(poller.Trouble != ""), prometheus.Labels{"connection": name})
 	}
-	for _, u := range g.trackers.Usage() {
+	for _, u := range f.Usage {
 		requests := prometheus.NewDesc("muster_tracker_requests_total", "Requests since this host began to poll a connection.", nil, prometheus.Labels{"connection": u.Connection})
 		out <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(u.Requests))
 		for _, q := range u.Quotas {
@@ -117,6 +111,20 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			gauge("muster_tracker_quota_remaining", "What is left of it.", float64(q.Remaining), labels)
 		}
 	}
+	for _, c := range f.Checks() {
+		labels := prometheus.Labels{"check": c.Name}
+		gauge("muster_check_failing", "1 while an invariant fails.", flag(c.State == health.Fail), labels)
+		gauge("muster_check_unobserved", "1 while this host cannot judge an invariant.", flag(c.State == health.Unobserved), labels)
+	}
+	for _, class := range board.Stalls {
+		gauge("muster_stalled_tickets", "Tickets that have stopped, by whose turn it is.", float64(f.Stalls[class]), prometheus.Labels{"class": string(class)})
+	}
+	archived := presentArchive(g.Store.Volumes())
+	gauge("muster_archived_tickets", "Tickets in the archive.", float64(archived.Tickets), nil)
+	gauge("muster_archive_bytes", "The size of the archive.", float64(archived.Bytes), nil)
+	gauge("muster_disk_free_bytes", "Room on the disk of this host's data directory.", float64(f.FreeSpace), nil)
+	gauge("muster_certificate_expiry_timestamp_seconds", "When this host's certificate ends, unless it is renewed.", float64(f.Expires.Unix()), nil)
+	gauge("muster_host_info", "1, with what this host is.", 1, prometheus.Labels{"host": f.Self, "class": string(g.Node.Class), "fleet": g.Node.Fleet(), "version": config.Version()})
 	gauge("muster_parked_accounts", "Accounts that are at a usage limit.", float64(len(f.Purse.Parked)), nil)
 	gauge("muster_alerts", "Alerts that stand in the fleet.", float64(len(f.Alerts)), nil)
 	gauge("muster_standoffs", "Results here that have waited 45 minutes for a fence check.", float64(len(f.Standoffs())), nil)

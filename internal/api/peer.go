@@ -31,6 +31,7 @@ func (s *Server) PeerHandler() http.Handler {
 	s.Desk.Checkpoints.Serve(mux)
 	s.Authority.Serve(mux)
 	s.Trackers.Serve(mux)
+	s.Archivist.Serve(mux)
 	return mux
 }
 

@@ -28,7 +28,7 @@ func presentTicket(t *board.Ticket, now scheduler.Situation) wire.Ticket {
 	out := wire.Ticket{
 		Key: t.Key.String(), Title: t.Title, Status: t.Status, Kind: string(t.Kind), Role: string(t.Role()), Mode: string(t.Mode),
 		Round: int(t.Round), Priority: string(t.Priority), Assignee: orNull(t.Assignee), Holder: orNull(t.Holder), Host: orNull(t.Fence.Host),
-		Generation: int(t.Fence.Generation), Attempts: t.Attempts, Takeovers: t.Takeovers, Waiting: orNull(wait.Reason), Hint: wait.Hint,
+		Generation: int(t.Fence.Generation), Attempts: t.Attempts, Takeovers: t.Takeovers, Waiting: orNull(wait.Reason), Hint: wait.Hint, Stall: t.Stall(now.Tickets),
 		ID: t.ID, Version: int(t.Version), Author: string(t.Author), Created: t.Created, Updated: t.Updated,
 		Run: t.Run, Body: t.Body, Accept: t.Accept, Needs: t.Needs, After: board.Names(t.After), Timeout: t.Timeout.String(), Dir: t.Dir,
 		Env: slices.Sorted(maps.Keys(t.Env)), Review: t.Review, Reviewer: string(t.Reviewer), ReviewKey: name(t.ReviewKey),
@@ -66,7 +66,7 @@ func addDelivery(t *wire.Ticket, d *board.Delivery) {
 // presentEvent shows an event about a range of tickets as about the one asked for, if there is one.
 func presentEvent(e store.Event, about board.Key) wire.Event {
 	out := wire.Event{
-		Revision: int64(e.Revision), Time: e.Time, Name: string(e.Name), Actor: string(e.Actor),
+		Revision: int64(e.Revision), Cursor: e.Cursor().String(), Time: e.Time, Name: string(e.Name), Actor: string(e.Actor),
 		Host: e.Host, Generation: int(e.Generation), Message: e.Message, Comment: string(e.Comment), Code: e.Code,
 	}
 	if e.Ticket != 0 {
@@ -107,7 +107,7 @@ func (s *Server) presentHosts(v cluster.View) []wire.Host {
 func (s *Server) presentHost(h *ownership.Host, v cluster.View) wire.Host {
 	out := wire.Host{
 		Name: h.Name, Class: string(h.Class), Voter: h.Seat == ownership.Voter, Slots: h.Slots,
-		Running: len(s.Store.Running(h.Name)), Labels: append([]string{}, h.Labels...), Agents: h.Agents, Address: h.Addr,
+		Running: len(s.Store.Running(h.Name)), Labels: append([]string{}, h.Labels...), Agents: h.Agents, Address: h.Addr, Version: s.Node.VersionOf(h),
 	}
 	sight := v.Sights[h.Name]
 	if h.Name == s.Node.Name {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"net/http"
 	"reflect"
@@ -10,12 +9,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/ledger"
 	"muster/internal/tickets"
-	"muster/store"
 )
 
 const linesType = "application/x-ndjson"
@@ -59,54 +55,4 @@ func stream[T any](produce func(lines[T]) error) *huma.StreamResponse {
 			panic(http.ErrAbortHandler) // so that a stream cut short never looks whole
 		}
 	}}
-}
-
-type eventsInput struct {
-	Ticket string `query:"ticket" doc:"Only this ticket's."`
-	After  int64  `query:"after" minimum:"0" doc:"Only those after this revision."`
-	Follow bool   `query:"follow" doc:"Go on as more happen."`
-}
-
-func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (*huma.StreamResponse, error) {
-	var about board.Key
-	if in.Ticket != "" {
-		t, err := s.find(ctx, in.Ticket)
-		if err != nil {
-			return nil, err
-		}
-		about = t.Key
-	}
-	return stream(func(out lines[wire.Event]) (err error) {
-		for after := ledger.Revision(in.After); ; {
-			changed := s.Store.Changed()
-			if after, err = s.eachEvent(after, about, func(e store.Event) error { return out.send(presentEvent(e, about)) }); err != nil || !in.Follow {
-				return err
-			}
-			if err := out.flush(); err != nil {
-				return err
-			}
-			select {
-			case <-changed:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-	}), nil
-}
-
-// eachEvent visits the events so far that come after a revision, and returns the revision to go on from.
-func (s *Server) eachEvent(after ledger.Revision, about board.Key, visit func(store.Event) error) (ledger.Revision, error) {
-	for end := s.Store.Revision(); after < end; {
-		events, next, err := s.Store.Events(after, about)
-		if err != nil || next == after {
-			return after, err
-		}
-		for _, e := range events {
-			if err := visit(e); err != nil {
-				return after, err
-			}
-		}
-		after = next
-	}
-	return after, nil
 }

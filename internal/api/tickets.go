@@ -45,6 +45,9 @@ func (s *Server) find(ctx context.Context, text string) (*board.Ticket, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, v := s.Store.Where(key); v != nil && s.Store.Shelf.Lacks(v) {
+		_ = s.Archivist.Fetch(ctx) // or else the next line says so
+	}
 	return s.Tickets.Find(ctx, key)
 }
 
@@ -83,7 +86,8 @@ func (s *Server) show(ctx context.Context, _ cluster.Grant, in *TicketPath) (*re
 		return nil, err
 	}
 	out := presentTicket(t, s.survey())
-	out.Reports, out.Waivers = nil, nil
+	where, _ := s.Store.Where(t.Key)
+	out.Reports, out.Waivers, out.Archived = nil, nil, where == store.InArchive
 	_, err = s.eachEvent(0, t.Key, func(e store.Event) error {
 		out.History = append(out.History, presentEvent(e, t.Key))
 		if e.Delivery != nil && e.Delivery.Round < t.Round {

@@ -92,13 +92,13 @@ func (a *Archivist) pass(ctx context.Context, now time.Time) error {
 	return errors.Join(err, a.Prune(ctx, board.HostActor(a.Node.Name), Due(a.Store.Volumes(), now.Add(-s.ArchiveFor), s.ArchiveSpace)))
 }
 
-// Sweep archives the tickets that finished before a time, and returns how many.
-func (a *Archivist) Sweep(ctx context.Context, before time.Time) (int, error) {
-	reached, count, err := a.sweep(ctx, before, 0)
+// Sweep archives the tickets that finished before a time, and returns the new volumes.
+func (a *Archivist) Sweep(ctx context.Context, before time.Time) ([]*ledger.Volume, error) {
+	reached, made, err := a.sweep(ctx, before, 0)
 	if err == nil {
 		err = a.trim(ctx, reached, time.Now())
 	}
-	return count, err
+	return made, err
 }
 
 // Eligible lists what a sweep would take: the finished tickets that are past a time or past the count, and that no open one needs.
@@ -136,13 +136,13 @@ func (a *Archivist) needed() map[board.Key]bool {
 }
 
 // sweep returns the last revision that it archived. It lets tickets gather until one is overdue by slack, which keeps volumes few.
-func (a *Archivist) sweep(ctx context.Context, before time.Time, slack time.Duration) (reached ledger.Revision, count int, err error) {
+func (a *Archivist) sweep(ctx context.Context, before time.Time, slack time.Duration) (reached ledger.Revision, made []*ledger.Volume, err error) {
 	due := a.excess() > 0
 	if !due {
 		a.Eligible(before.Add(-slack), func(*board.Ticket) bool { due = true; return false })
 	}
 	if !due {
-		return 0, 0, nil
+		return 0, nil, nil
 	}
 	var (
 		tickets []*board.Ticket
@@ -150,10 +150,9 @@ func (a *Archivist) sweep(ctx context.Context, before time.Time, slack time.Dura
 		read    = a.Store.Revision()
 	)
 	shelve := func() {
-		if err = a.shelve(ctx, tickets, lines.Bytes(), read); err == nil {
-			count += len(tickets)
-		}
-		tickets = nil
+		v, file := store.Pack(tickets, lines.Bytes())
+		v.Revision = read
+		made, tickets, err = append(made, v), nil, a.shelve(ctx, v, file, tickets)
 		lines.Reset()
 	}
 	a.Eligible(before, func(t *board.Ticket) bool {
@@ -171,13 +170,11 @@ func (a *Archivist) sweep(ctx context.Context, before time.Time, slack time.Dura
 	if err == nil && len(tickets) > 0 {
 		shelve()
 	}
-	return reached, count, err
+	return reached, made, err
 }
 
-// shelve makes one volume, and then takes its tickets out of the ledger.
-func (a *Archivist) shelve(ctx context.Context, tickets []*board.Ticket, lines []byte, read ledger.Revision) error {
-	v, file := store.Pack(tickets, lines)
-	v.Revision = read
+// shelve stores a volume and lists it, and then takes its tickets out of the ledger.
+func (a *Archivist) shelve(ctx context.Context, v *ledger.Volume, file []byte, tickets []*board.Ticket) error {
 	if err := a.spread(ctx, v, file); err != nil {
 		return err
 	}

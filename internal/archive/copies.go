@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/ownership"
 )
@@ -49,7 +50,7 @@ func (a *Archivist) spread(ctx context.Context, v *ledger.Volume, file []byte) e
 		return nil
 	}
 	_ = os.Remove(a.Store.Shelf.Path(v.Sum))
-	return fmt.Errorf("a volume needs a second copy: %w", err)
+	return board.Errorf(board.Unreachable, "a volume needs a second copy: %v", err).Try("muster hosts")
 }
 
 // Missing lists the volumes that this host has no copy of.

@@ -4,6 +4,7 @@ package backup
 import (
 	"archive/zip"
 	"bufio"
+	"bytes"
 	"cmp"
 	"crypto/ed25519"
 	"encoding/gob"
@@ -28,7 +29,7 @@ import (
 // A backup is a zip of these two, and of the archive and the logs as a data directory has them.
 const (
 	format       = 1
-	manifestFile = "manifest.json"
+	manifestFile = "muster-backup.json"
 	recordsFile  = "records.gob"
 )
 
@@ -158,6 +159,17 @@ func Open(name string) (*File, error) {
 		return nil, unreadable(name, err)
 	}
 	return f, nil
+}
+
+// Resembles reports whether a file starts as a backup does, whole or not.
+func Resembles(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 80))
+	return bytes.Contains(start, []byte(manifestFile))
 }
 
 func (f *File) check() error {

@@ -22,6 +22,7 @@ import (
 type Options struct {
 	DataDir string
 	Paused  bool
+	Force   bool // to recover a fleet that still has its ledger
 	// Drill leaves the old fleet alone. The new one is paused, and is connected to no tracker.
 	Drill bool
 	Fatal func(error) // as for [cluster.OpenCouncil]
@@ -37,7 +38,9 @@ type Restored struct {
 	AsOf     time.Time       `json:"as_of"`
 	Tickets  int             `json:"tickets"`
 	Others   []string        `json:"hosts_to_rejoin"`
-	Unsealed []string        `json:"secrets_to_set"` // those whose values could not be opened
+	Unsealed []string        `json:"secrets_to_set"`             // those whose values could not be opened
+	Working  string          `json:"former_worker_up,omitempty"` // one that still has the former fleet's ledger
+	Stops    bool            `json:"stops_former_fleet"`         // at its first start
 }
 
 // Restore makes an empty directory the first host of a backup's fleet.
@@ -58,7 +61,7 @@ func Restore(ctx context.Context, name string, o Options) (Restored, error) {
 	} else if err := f.unpack(o.DataDir); err != nil {
 		return Restored{}, err
 	}
-	return succeed(ctx, f.source, whole, "", o)
+	return succeed(ctx, f.source, whole, nil, o)
 }
 
 // Recover makes a stopped host the first of its fleet's next epoch, from whichever of its replica and its copy of the ledger is newer.
@@ -78,10 +81,8 @@ func Recover(ctx context.Context, o Options) (Restored, error) {
 	if err = cmp.Or(unusable, err); replica.Revision == 0 || unusable != nil {
 		return Restored{}, board.Errorf(board.HostFault, "the ledger cannot be read from %s: %v", o.DataDir, cmp.Or(err, os.ErrNotExist)).
 			Try("recover from another host; or move the ledger directory away, and this uses muster.db alone")
-	} else if err := cluster.KeepAside(o.DataDir, false); err != nil {
-		return Restored{}, err
 	}
-	done, err := succeed(ctx, from, replica, id.LedgerSetting, o)
+	done, err := succeed(ctx, from, replica, id, o)
 	if err == nil {
 		_ = os.Remove(filepath.Join(o.DataDir, store.File)) // one that stays is brought into line at the next start
 	}
@@ -106,8 +107,8 @@ func readReplica(dataDir string, asOf *time.Time) (whole ledger.Batch, err error
 	return whole, nil
 }
 
-// succeed starts the next epoch. Storing the identity is its one commit: until then the directory is as good as it was.
-func succeed(ctx context.Context, from source, whole ledger.Batch, ledgerSetting string, o Options) (Restored, error) {
+// succeed starts the next epoch. Storing its identity is its one commit: until then the directory is as good as it was.
+func succeed(ctx context.Context, from source, whole ledger.Batch, survivor *cluster.Identity, o Options) (Restored, error) {
 	var fleet *ledger.Fleet
 	if i := slices.IndexFunc(whole.Entries, func(e ledger.Entry) bool { return e.Key == string(ledger.FleetKey) }); i >= 0 {
 		fleet, _ = ledger.Decode[ledger.Fleet](whole.Entries[i].Value)
@@ -123,13 +124,21 @@ func succeed(ctx context.Context, from source, whole ledger.Batch, ledgerSetting
 		return Restored{}, err
 	}
 	t := &transfer{
-		Restored: Restored{id.Fleet(), from.Fleet, fleet.Epoch, from.Host, whole.Revision, from.AsOf, 0, []string{}, []string{}},
+		Restored: Restored{id.Fleet(), from.Fleet, fleet.Epoch, from.Host, whole.Revision, from.AsOf, 0, []string{}, []string{}, "", from.CAKey != nil && !o.Drill},
 		fleet:    fleet, drill: o.Drill, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
 	}
-	if id.LedgerSetting = ledgerSetting; !o.Drill && from.CAKey != nil {
+	if whole = t.carry(whole); t.Stops {
 		id.Former.CAKey, id.Former.Untold = from.CAKey, t.workers
+		t.Working = id.Former.Working(ctx)
 	}
-	if err := id.Seed(ctx, t.carry(whole), o.Fatal); err != nil {
+	if survivor != nil && t.Working != "" && !o.Force {
+		return Restored{}, board.Errorf(board.Conflict, "the fleet has not lost its ledger: %s has it, and may have more than this host", t.Working).Try("muster up; or to replace that fleet all the same, muster recover --force")
+	} else if survivor != nil {
+		id.LedgerSetting, err = survivor.LedgerSetting, cluster.KeepAside(o.DataDir, false)
+	}
+	if err != nil {
+		return Restored{}, err
+	} else if err := id.Seed(ctx, whole, o.Fatal); err != nil {
 		return Restored{}, err
 	}
 	return t.Restored, id.Call(from.Host, 0) // its first start makes a certificate as its settings say

@@ -14,12 +14,12 @@ func guardAuthority(t trial) *Error {
 	was, to, by := t.was, t.is.Status, t.By
 	held := func(t *Ticket) bool { return t.Block != nil && (t.Block.Hold || t.Block.By.Person()) }
 	switch is := t.is; {
-	case by.Person(), t.directed():
+	case by.Person(), t.directed(), t.repulled():
 	case is.Consults < was.Consults || is.ConsultKey != was.ConsultKey && (!by.fleet() || is.Consults != was.Consults+1 || is.Consults > maxConsults):
 		return forbidden(by, "give the director another try")
 	case held(was) && !held(is) && to != Canceled, is.exhausted() && t.moves() && to != Blocked && to != Canceled:
 		return forbidden(by, "go on past a hold, a person's block or the ticket's allowance")
-	case is.Returns < was.Returns+int(is.Round-was.Round) || is.Takeovers < was.Takeovers || is.Faults < was.Faults || is.Attempts < was.Attempts && is.Round == was.Round:
+	case is.Returns < was.Returns+int(is.Round-was.Round) || is.Takeovers < was.Takeovers || is.Faults < was.Faults || was.Repulled && !is.Repulled || is.Attempts < was.Attempts && is.Round == was.Round:
 		return forbidden(by, "give a ticket a fresh allowance")
 	case !t.moves():
 	case was.Consult != nil && !by.fleet() && (!by.Run() || to != Done || was.Fence.Held()):

@@ -162,6 +162,7 @@ type Spent struct {
 	AgentRuns int       `json:"agent_runs,omitempty"`
 	Cost      float64   `json:"cost,omitempty"`
 	Released  bool      `json:"released,omitempty"` // a person has given it this allowance
+	Repulled  bool      `json:"repulled,omitempty"` // the fleet has given it its tries a second time
 	NotBefore time.Time `json:"not_before,omitzero"`
 }
 

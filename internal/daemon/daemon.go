@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
@@ -15,9 +16,12 @@ import (
 	"muster/cluster"
 	"muster/config"
 	"muster/internal/api"
+	"muster/internal/archive"
 	"muster/internal/board"
 	"muster/internal/health"
 	"muster/internal/health/alerts"
+	"muster/internal/health/otlp"
+	"muster/internal/health/watchdog"
 	"muster/internal/ledger"
 	"muster/internal/runner"
 	"muster/internal/runner/checkpoint"
@@ -30,6 +34,7 @@ import (
 	"muster/internal/tracker/linear"
 	"muster/ownership"
 	"muster/recovery"
+	"muster/scheduler"
 	"muster/store"
 )
 
@@ -48,6 +53,8 @@ type daemon struct {
 	node      *cluster.Node
 	authority *cluster.Authority
 	lease     *recovery.Lease
+	watchdog  *watchdog.Watchdog
+	origin    origin
 
 	trouble  context.Context // ends, with its cause, when a part of the daemon cannot go on
 	fail     context.CancelCauseFunc
@@ -57,8 +64,11 @@ type daemon struct {
 
 // Run runs a host until ctx ends, and then hands its work over. It changes the working directory.
 func Run(ctx context.Context, o Options) error {
+	var from origin
+	from.binary, _ = os.Executable() // without these the watchdog can only end the process
+	from.dir, _ = os.Getwd()
 	for {
-		d := &daemon{Options: o}
+		d := &daemon{Options: o, origin: from}
 		d.Settings = new(*o.Settings) // some of its defaults depend on the ledger
 		d.trouble, d.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 		life, leave := context.WithCancelCause(ctx)
@@ -127,15 +137,21 @@ func (d *daemon) die(err error) {
 func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	s := d.Settings
 	d.lease = &recovery.Lease{Settings: s, Node: d.node, Store: d.store, Log: d.Log}
+	d.watchdog = d.newWatchdog()
 	server := &api.Server{
 		Settings: s, Node: d.node, Authority: d.authority, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
-		Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: d.lease.Ready,
+		Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: func() bool { return d.watchdog.Stuck() == "" && d.lease.Ready() },
 	}
 	server.Trackers = &tracker.Manager{
 		Node: d.node, Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey}, Log: d.Log,
 		Adapters: map[string]tracker.Adapter{"github": github.Adapter, "linear": linear.Adapter},
 	}
-	server.Metrics = api.NewMetrics(d.node, d.store, server.Trackers)
+	server.Archivist = &archive.Archivist{Settings: s, Node: d.node, Store: d.store, Log: d.Log}
+	server.Health = &health.Observer{
+		Settings: s, Node: d.node, Store: d.store, Tickets: server.Tickets, Trackers: server.Trackers, Archivist: server.Archivist, Log: d.Log,
+		Deal: func() map[board.Key]string { return scheduler.Deal(d.node, d.store) }, Stuck: d.watchdog.Stuck,
+	}
+	server.Metrics = api.NewMetrics(server.Health)
 	server.Desk = &runner.Desk{
 		Store: d.store, Tickets: server.Tickets, Vault: server.Trackers.Vault, Merge: server.Trackers.Merge,
 		Checkpoints: &checkpoint.Exchange{
@@ -146,6 +162,9 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	defer d.start(d.node.Run)()
 	defer d.start(d.authority.Run)()
 	defer d.start(d.store.Run)()
+	defer d.start(d.node.TendKeys)()
+	defer d.start(d.node.Supersede)()
+	defer d.start(server.Archivist.Copy)()
 	defer d.start(func(ctx context.Context) error {
 		err := d.authority.FollowFleet(ctx)
 		if errors.Is(err, cluster.ErrMoved) {
@@ -156,13 +175,18 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	})()
 	defer d.start(d.tendMemory)()
 	defer d.start(func(ctx context.Context) error { return doors.serve(ctx, server, d.Log) })()
-	defer d.start(func(ctx context.Context) error { return d.announce(ctx, doors.url) })()
+	defer d.start(func(ctx context.Context) error { return d.announce(ctx, server) })()
 	defer d.start(d.notify)()
 	defer d.start((&alerts.Sender{Settings: s, Node: d.node, Store: d.store, Log: d.Log}).Run)()
+	defer d.start(func(ctx context.Context) error {
+		return server.Health.Run(ctx, (&alerts.Checks{Settings: s, Node: d.node, Store: d.store}).Judged)
+	})()
+	defer d.start((&otlp.Exporter{Settings: s, Node: d.node, Store: d.store, Log: d.Log}).Run)()
 	if d.node.Class == ownership.Worker {
 		return d.work(ctx, server)
 	}
 	defer d.start(d.lease.Run)()
+	defer d.start(d.watchdog.Run)()
 	return d.wait(ctx)
 }
 
@@ -196,13 +220,15 @@ func (d *daemon) wait(ctx context.Context) error {
 	case <-ctx.Done():
 		d.Log.Info("stopping")
 		return nil
+	case by := <-d.node.Superseded():
+		return cluster.Replaced(by)
 	case <-d.trouble.Done():
 		return context.Cause(d.trouble)
 	}
 }
 
 // announce says when the host is first ready, and what it owns.
-func (d *daemon) announce(ctx context.Context, url string) error {
+func (d *daemon) announce(ctx context.Context, server *api.Server) error {
 	d.Log.Info("starting", "host", d.node.Name, "class", d.node.Class, "fleet", d.node.Fleet(), "address", d.node.Address(), "data_dir", d.Settings.DataDir)
 	for !d.lease.Ready() {
 		select {
@@ -212,8 +238,8 @@ func (d *daemon) announce(ctx context.Context, url string) error {
 		}
 	}
 	d.wasReady.Store(true)
-	facts := health.Gather(d.node, d.store)
-	d.Log.Info("ready", "api", url, "owns_raw", d.node.Owned(facts.Fleet.Raw), "owns_dispatch", d.node.Owned(facts.Fleet.Dispatch),
+	facts := server.Health.Facts()
+	d.Log.Info("ready", "api", server.URL, "owns_raw", d.node.Owned(facts.Fleet.Raw), "owns_dispatch", d.node.Owned(facts.Fleet.Dispatch),
 		"raw_roster", facts.Fleet.Raw.Len(), "dispatch_roster", facts.Fleet.Dispatch.Len())
 	for _, notice := range facts.Notices() {
 		d.Log.Info(notice.Message, "try", notice.Hint)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,16 +9,15 @@ import (
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
-
-	"muster/internal/health"
 )
 
-// notify tells systemd that the host has started, and then that it can still read its own state. A deadlock stops that.
+// notify tells systemd that the host has started, and then that its process still runs. A part that is
+// stuck is for the watchdog, which restarts it only once. systemd is for a process that is stuck as a whole.
 func (d *daemon) notify(ctx context.Context) error {
 	sent, _ := systemd.SdNotify(false, systemd.SdNotifyReady)
 	limit, _ := systemd.SdWatchdogEnabled(false)
 	for sent && limit > 0 && ctx.Err() == nil {
-		_, _ = systemd.SdNotify(false, fmt.Sprintf("%s\nSTATUS=%d running", systemd.SdNotifyWatchdog, len(health.Gather(d.node, d.store).Runs)))
+		_, _ = systemd.SdNotify(false, systemd.SdNotifyWatchdog+"\nSTATUS="+cmp.Or(d.watchdog.Stuck(), "making progress"))
 		select {
 		case <-ctx.Done():
 		case <-time.After(limit / 10):

@@ -76,17 +76,26 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	d.lease.Work, d.lease.Agents = c, runner.Offer(d.Settings, d.Log)
 	watch := &recovery.Watch{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log, TookOver: metrics.TookOver}
 
+	janitor, workflow := &runner.Janitor{Options: runs, Shelf: &server.Desk.Checkpoints.Shelf}, scheduler.NewWorkflow(d.node, d.store, server.Tickets, d.Log)
+	d.watchdog.Watch("the runner", func(ctx context.Context) { _ = c.runner.Ping(ctx) })
+	d.watchdog.Watch("the scheduler", c.scheduler.Ping)
+	d.watchdog.Watch("the workflow", workflow.Ping)
+
 	defer d.start(c.runner.Run)()
 	defer d.start(c.scheduler.Run)()
 	defer d.start(watch.Run)()
-	defer d.start((&runner.Janitor{Options: runs, Shelf: &server.Desk.Checkpoints.Shelf}).Run)()
-	defer d.start((&scheduler.Workflow{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log}).Run)()
+	defer d.start(janitor.Run)()
+	defer d.start(janitor.Retain)()
+	defer d.start(server.Archivist.Run)()
+	defer d.start(workflow.Run)()
 	defer d.start((&alerts.Watcher{Node: d.node, Store: d.store, Waits: d.Settings.Waits, Log: d.Log}).Run)()
 	defer d.start(server.Trackers.Run)()
 	defer d.start(d.stayAwake)()
 	stopLease := d.start(d.lease.Run)
 	defer stopLease()
-	if err := d.wait(ctx); err != nil {
+	stopWatchdog := d.start(d.watchdog.Run)
+	err := d.wait(ctx)
+	if stopWatchdog(); err != nil {
 		return err
 	}
 	d.handOver(c, stopLease, errors.Is(context.Cause(ctx), cluster.ErrMoved))

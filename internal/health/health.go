@@ -1,136 +1,128 @@
-// Package health says what is wrong with a fleet, as data: each notice has a
-// stable code, says what it means, and gives the next thing to type.
+// Package health says what is wrong with a fleet, as data. Each invariant passes, fails or cannot be observed,
+// and each failure has notices: a stable code, what it means, and the next thing to type. Status, the
+// doctor, the API, the metrics and the alerts all read this one table.
 package health
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
-	"muster/cluster"
+	"muster/config"
 	"muster/internal/board"
-	"muster/internal/board/project"
-	"muster/internal/ledger"
-	"muster/ownership"
-	"muster/store"
 )
 
 // Notice is one thing that an operator should know.
 type Notice struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
+	Code    string            `json:"code"`
+	Message string            `json:"message"`
+	Hint    string            `json:"hint"`
+	Ticket  board.Key         `json:"ticket,omitempty"`
+	Host    string            `json:"host,omitempty"`
+	Repair  Repair            `json:"repair,omitempty" doc:"What the fleet can do about it by itself."`
+	Mode    config.RepairMode `json:"repair_mode,omitempty" enum:"shadow,enforce" doc:"In shadow that is only reported."`
+
+	cause string // the code of a notice that makes this one old news
+}
+
+func notice(code, hint, format string, args ...any) Notice {
+	return Notice{Code: code, Message: fmt.Sprintf(format, args...), Hint: hint}
 }
 
 // NeedsPerson reports whether work waits until someone has acted on the notice.
 func (n Notice) NeedsPerson() bool {
-	return n.Code == "day_cap" || n.Code == "host_sidelined" || n.Code == "tracker_failing" || n.Code == "no_forge"
+	return slices.Contains([]string{"day_cap", "host_sidelined", "tracker_failing", "no_forge"}, n.Code)
 }
 
-// Facts are what notices are drawn from.
-type Facts struct {
-	Self        string
-	Fleet       cluster.View
-	Ledger      ledger.Place
-	Seal        *ledger.Seal
-	Paused      bool
-	Blocked     int // tickets
-	Contact     store.Contact
-	StoreFault  error
-	Runs        []store.Run
-	Quarantined map[string]error
-	Alerts      map[string]ledger.Alert
-	Pollers     map[string]ledger.Poller // by connection
-	Unconnected []string                 // the projects that land by pull request, and have no connection for that
-	Purse       board.Purse
-	Now         time.Time
+// State is how an invariant stands.
+type State string
+
+// The states.
+const (
+	Pass       State = "pass"
+	Fail       State = "fail"
+	Unobserved State = "unobserved"
+)
+
+// Invariant is something that holds in a healthy fleet.
+type Invariant struct {
+	Name   string `json:"check"`
+	Holds  string `json:"holds"`
+	Urgent bool   `json:"urgent" doc:"Its failure stops work, or puts it at risk."`
+	Local  bool   `json:"local" doc:"It is about the host that was asked."`
+	Alerts bool   `json:"alerts" doc:"Its failure is sent as an alert."`
+
+	judge func(Facts) []Notice
 }
 
-// Gather returns a host's facts as of now.
-func Gather(n *cluster.Node, s *store.Store) Facts {
-	pollers := map[string]ledger.Poller{}
-	for _, c := range s.Connections() {
-		pollers[c.Name] = s.Poller(c.Name)
-	}
-	var unconnected []string
-	for _, p := range s.Projects() {
-		if p.Land == project.ByPull && s.Forge(p.Name) == nil {
-			unconnected = append(unconnected, p.Name)
+// Invariants lists them, the gravest first.
+var Invariants = []Invariant{
+	{"ledger", "This host can read and write the ledger", true, true, true, Facts.ledger},
+	{"watchdog", "Every part of this daemon makes progress", true, true, false, Facts.watchdog},
+	{"standoff", "No result has waited 45 minutes for a fence check", true, true, true, Facts.standoff},
+	{"replica", "This host's replica is current, whole and written to disk", true, true, true, Facts.replica},
+	{"disk", "This host's disk has twice free_space free", true, true, true, Facts.disk},
+	{"certificate", "This host's certificate is renewed in time", true, true, true, Facts.certificate},
+	{"hosts", "No worker is lost, sidelined, unheard or yet to start", false, false, true, Facts.hosts},
+	{"productivity", "No worker keeps failing tickets that others then finish", false, false, true, Facts.productivity},
+	{"failover", "A fleet of several workers survives the loss of one", false, false, false, Facts.failover},
+	{"versions", "Every host runs the same version", false, false, false, Facts.versions},
+	{"dispatch", "No ticket waits beside a free slot, or for a host that is not there", true, false, true, Facts.dispatch},
+	{"in_flight", "Every ticket that a host holds has a run", true, true, true, Facts.inFlight},
+	{"phase_age", "No phase has gone on past limit_phase", false, false, true, Facts.phaseAge},
+	{"triage", "No triage or director has been silent past limit_triage", false, false, true, Facts.triage},
+	{"event_rate", "No ticket has had limit_events events in ten minutes", false, false, true, Facts.eventRate},
+	{"pull_requests", "No pull request has waited past limit_pull", false, false, true, Facts.pulls},
+	{"budget", "A fifth of the day's cap is left", false, false, true, Facts.budget},
+	{"quota", "No account is parked, and a tenth of each quota of a tracker that this host polls is left", false, true, false, Facts.quota},
+	{"trackers", "Every tracker can be used", false, false, false, Facts.trackers},
+	{"archive", "Finished tickets can be archived", false, true, true, Facts.archive},
+	{"alerts", "Alerts can be sent", false, false, false, Facts.alerts},
+	{"blocked_tree", "No stalled ticket holds up others", false, false, false, Facts.blockedTree},
+	{"stalls", "No ticket is blocked", false, false, false, Facts.stalls},
+}
+
+// Check is an invariant as it stands.
+type Check struct {
+	Invariant
+	State   State    `json:"state" enum:"pass,fail,unobserved"`
+	Notices []Notice `json:"notices" doc:"Why it fails: at most ten."`
+}
+
+// maxNotices bounds those of one check.
+const maxNotices = 10
+
+// Checks judges every invariant. Without the ledger, those of the fleet would be guesses.
+func (f Facts) Checks() []Check {
+	checks := make([]Check, len(Invariants))
+	for i, invariant := range Invariants {
+		c := Check{invariant, Unobserved, []Notice{}}
+		if f.Contact.InTouch || invariant.Local && invariant.Name != "in_flight" {
+			found := invariant.judge(f)
+			if c.State, c.Notices = Pass, append(c.Notices, found[:min(len(found), maxNotices)]...); len(found) > 0 {
+				c.State = Fail
+			}
 		}
+		checks[i] = c
 	}
-	return Facts{n.Name, n.View(), n.Ledger, s.Seal(), s.Fleet().Paused, s.Counts()[board.Blocked], s.Contact(), s.Fault(), s.Runs(), s.Quarantined(), s.Alerts(), pollers, unconnected, s.Purse(time.Now()), time.Now()}
+	return checks
 }
 
-// Notices lists what is wrong, worst first.
+// Notices lists what is wrong, worst first, with the first few of each kind.
 func (f Facts) Notices() []Notice {
-	all := f.aboutLedger()
-	add := func(code, message, hint string) { all = append(all, Notice{code, message, hint}) }
-	if f.StoreFault != nil {
-		add("store_fault", f.StoreFault.Error(), "free some space; the host recovers by itself")
-	}
-	for _, run := range f.Standoffs() {
-		add("standoff", fmt.Sprintf("the result of %s has waited for a fence check since %s", run.Ticket, run.Standoff.Since.Format(time.DateTime)),
-			"restore this host's path to the ledger; the result is safe on its disk")
-	}
-	for _, key := range slices.Sorted(maps.Keys(f.Quarantined)) {
-		add("quarantined", fmt.Sprintf("the ledger's record %s is being ignored: %v", key, f.Quarantined[key]), "check that every host runs the same version")
-	}
-	if f.Contact.InTouch { // without the ledger, these would be guesses
-		all = append(all, f.aboutHosts()...)
-	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(f.Alerts)), func(a ledger.Alert) bool { return !a.Sent && a.Tries > 1 }) {
-		add("alerts_unsent", "alerts could not be sent, and are being tried again", "see the log of a host that has alert_webhook or alert_command")
+	const ofKind = 3
+	all, seen := []Notice{}, map[string]int{}
+	for _, c := range f.Checks() {
+		for _, n := range c.Notices {
+			if seen[n.Code]++; seen[n.cause] == 0 && (seen[n.Code] <= ofKind || n.Ticket == 0) {
+				all = append(all, n)
+			}
+		}
 	}
 	if len(f.Alerts) > 0 {
-		add("alerts", fmt.Sprintf("alerts stand: %d", len(f.Alerts)), "muster inbox")
-	}
-	if f.Purse.Today.Runs > 0 && f.Purse.Closed() != "" {
-		add("day_cap", f.Purse.Closed()+", so no agent starts", "muster spend")
-	}
-	for _, p := range f.Purse.Parked {
-		add("account_parked", fmt.Sprintf("the account %s is parked for %v: %s", p.Account, p.Until.Sub(f.Now).Round(time.Minute), p.Reason), "muster spend")
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.Pollers)) {
-		if trouble := f.Pollers[name].Trouble; trouble != "" {
-			add("tracker_failing", fmt.Sprintf("the tracker of %s cannot be used: %s", name, trouble), "if its token has changed or lacks a right, run its muster connect again")
-		}
-	}
-	for _, name := range f.Unconnected {
-		add("no_forge", fmt.Sprintf("the project %s lands by pull request, and is not connected to GitHub", name), "muster connect github --project "+name)
-	}
-	if f.Blocked > 0 {
-		add("blocked", fmt.Sprintf("blocked tickets wait for a person: %d", f.Blocked), "muster ls --status blocked")
+		all = append(all, notice("alerts", "muster inbox, and muster health", "alerts stand: %d", len(f.Alerts)))
 	}
 	if f.Paused {
-		add("paused", "the fleet is paused", "muster resume")
+		all = append(all, notice("paused", "muster resume", "the fleet is paused"))
 	}
 	return all
-}
-
-func (f Facts) aboutHosts() (all []Notice) {
-	for _, name := range f.Fleet.Raw.Names() {
-		h := f.Fleet.Host(name)
-		switch sight := f.Fleet.Sights[name]; {
-		case h.Phase == ownership.Expired:
-			all = append(all, Notice{"host_expired", name + " was lost", "muster up on it, or muster hosts remove " + name})
-		case h.Booted() && h.Sidelined != "":
-			all = append(all, Notice{"host_sidelined", name + " is sidelined: " + h.Sidelined, "mend that on " + name + "; it tries again by itself"})
-		case h.Booted() && h.Answers > 0 && !h.Challenged() && name != f.Self && sight != ownership.Alive:
-			all = append(all, Notice{"gossip_fault", name + " answers through the ledger, but gossip does not reach it", "open " + h.Addr + " for both UDP and TCP"})
-		}
-	}
-	switch eligible := f.mayVote(); {
-	case f.Ledger.Kind() != ledger.Embedded:
-	case f.Fleet.Raw.Len() > 1 && eligible < cluster.Quorum:
-		all = append(all, Notice{"no_failover", "failover needs three voters or a git ledger; as it is, losing the host that holds the ledger stops the fleet", "muster ledger move git+URL, or muster invite"})
-	case eligible >= cluster.Quorum && len(f.Survival().Voters) < cluster.Quorum:
-		all = append(all, Notice{"voters_pending", "there is no failover until three workers are up and have copied the ledger", "muster status, in a moment"})
-	}
-	return all
-}
-
-// Standoffs lists the runs whose fences have gone unchecked for long enough to need a person.
-func (f Facts) Standoffs() []store.Run {
-	return slices.DeleteFunc(slices.Clone(f.Runs), func(r store.Run) bool { return !r.Standoff.Raised(f.Now) })
 }

@@ -94,7 +94,7 @@ func (j *Janitor) sweepTrees(ctx context.Context) (err error) {
 	}
 	slices.SortFunc(trees, func(a, b leftTree) int { return a.used.Compare(b.used) })
 	for _, t := range trees {
-		if time.Since(t.used) < j.Settings.KeepTrees && total <= j.Settings.TreeSpace && freeSpace(j.Settings.DataDir) >= j.Settings.FreeSpace {
+		if time.Since(t.used) < j.Settings.KeepTrees && total <= j.Settings.TreeSpace && FreeSpace(j.Settings.DataDir) >= j.Settings.FreeSpace {
 			break
 		} else if failure := j.remove(ctx, t.name); failure != nil {
 			err = errors.Join(err, failure)
@@ -172,13 +172,14 @@ func (j *Janitor) sweepCheckpoints() (err error) {
 
 // sweepCaches empties the agents' caches once space is so short that no run starts, and none is left.
 func (j *Janitor) sweepCaches() error {
-	if len(j.Store.Runs()) > 0 || freeSpace(j.Settings.DataDir) >= j.Settings.FreeSpace {
+	if len(j.Store.Runs()) > 0 || FreeSpace(j.Settings.DataDir) >= j.Settings.FreeSpace {
 		return nil
 	}
 	return driver.RemoveAll(j.path(driver.Caches))
 }
 
-func freeSpace(dir string) int64 {
+// FreeSpace returns how many bytes are free on a directory's disk.
+func FreeSpace(dir string) int64 {
 	var fs syscall.Statfs_t
 	_ = syscall.Statfs(dir, &fs) // the directory is locked, so it is there
 	return int64(fs.Bavail * uint64(fs.Bsize))

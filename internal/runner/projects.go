@@ -59,7 +59,7 @@ func (r *Runner) drive(t *board.Ticket, l keeper.Launch) (keeper.Launch, error) 
 	}
 	if job.Project == nil || t.Subject() != 0 && job.Work == nil {
 		return l, errors.New("its project, or the ticket that it is about, cannot be read")
-	} else if free := freeSpace(s.DataDir); free < s.FreeSpace {
+	} else if free := FreeSpace(s.DataDir); free < s.FreeSpace {
 		return l, fmt.Errorf("its disk has %d MiB free, and the floor is %d", free>>20, s.FreeSpace>>20)
 	}
 	self, err := os.Executable()

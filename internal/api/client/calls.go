@@ -67,12 +67,15 @@ type Filter struct {
 
 // Tickets returns one page of tickets.
 func (c *Client) Tickets(ctx context.Context, f Filter) (wire.Page, error) {
+	return get[wire.Page](ctx, c, "/tickets?all="+strconv.FormatBool(f.All)+"&"+f.paged().Encode())
+}
+
+func (f Filter) paged() url.Values {
 	query := f.query()
-	query["all"], query["after"] = []string{strconv.FormatBool(f.All)}, []string{f.After}
-	if f.Limit > 0 {
+	if query.Set("after", f.After); f.Limit > 0 {
 		query.Set("limit", strconv.Itoa(f.Limit))
 	}
-	return get[wire.Page](ctx, c, "/tickets?"+query.Encode())
+	return query
 }
 
 // Export visits the lines of a file that Import reads back.
@@ -211,14 +214,18 @@ func (c *Client) Logs(ctx context.Context, key string, follow bool, visit func(w
 
 // EventFilter selects events.
 type EventFilter struct {
-	Ticket string
-	After  int64
-	Follow bool
+	Ticket, Host, Actor, Since, After string
+	Names                             []string
+	Limit                             int
+	Follow                            bool
 }
 
 // Events visits events, oldest first.
 func (c *Client) Events(ctx context.Context, f EventFilter, visit func(wire.Event) error) error {
-	query := url.Values{"ticket": {f.Ticket}, "after": {strconv.FormatInt(f.After, 10)}, "follow": {strconv.FormatBool(f.Follow)}}
+	query := url.Values{
+		"ticket": {f.Ticket}, "name": {strings.Join(f.Names, ",")}, "host": {f.Host}, "actor": {f.Actor}, "since": {f.Since},
+		"after": {f.After}, "follow": {strconv.FormatBool(f.Follow)}, "limit": {strconv.Itoa(f.Limit)},
+	}
 	return each(ctx, c, "/events?"+query.Encode(), visit)
 }
 

@@ -27,6 +27,8 @@ type Ticket struct {
 	BlockedReason *string      `json:"blocked_reason"`
 	Waiting       *string      `json:"waiting" doc:"Why it is not moving."`
 	Hint          string       `json:"hint,omitempty" doc:"What would move it."`
+	Stall         board.Stall  `json:"stall,omitempty" enum:"person,machine,unknown" doc:"Whose turn it is, if it has stopped."`
+	Archived      bool         `json:"archived,omitempty" doc:"It has left the ledger. A change brings it back."`
 
 	ID      string    `json:"id"`
 	Version int       `json:"version" doc:"It grows with each change."`
@@ -130,6 +132,7 @@ type Waited struct {
 // Event is one line of the fleet's history.
 type Event struct {
 	Revision   int64     `json:"revision" doc:"The commit that it came with. It is the same on every host."`
+	Cursor     string    `json:"cursor" doc:"Pass it as after, to go on from this event on any host."`
 	Time       time.Time `json:"time"`
 	Name       string    `json:"name"`
 	Actor      string    `json:"actor"`

@@ -29,6 +29,9 @@ type Status struct {
 	Fleet    string               `json:"fleet"`
 	Host     string               `json:"host"`
 	Class    string               `json:"class"`
+	Version  string               `json:"version"`
+	Mode     string               `json:"deployment_mode" enum:"single-host,cluster,cloud" doc:"As declared, or else as inferred."`
+	Epoch    int64                `json:"epoch" doc:"It grows with each restore."`
 	URL      string               `json:"url"`
 	Actor    string               `json:"actor" doc:"Who asked."`
 	ReadOnly bool                 `json:"read_only" doc:"The caller can change nothing through this host."`
@@ -39,6 +42,7 @@ type Status struct {
 	Rosters  map[string][]string  `json:"rosters" doc:"The raw, dispatch and recovery rosters."`
 	Outage   bool                 `json:"gossip_outage" doc:"This host hears none of the other workers."`
 	Tickets  map[board.Status]int `json:"tickets"`
+	Archive  Archive              `json:"archive"`
 	Notices  []health.Notice      `json:"notices"`
 }
 
@@ -68,6 +72,7 @@ type Host struct {
 	Labels  []string `json:"labels"`
 	Agents  []string `json:"agents,omitempty" doc:"The kinds of agent that it offers, as labels."`
 	Address string   `json:"address"`
+	Version string   `json:"version,omitempty"`
 	Detail  string   `json:"detail,omitempty" doc:"Why it is in that state."`
 }
 

@@ -38,7 +38,7 @@ func (s *Sender) Run(ctx context.Context) error {
 	if s.Settings.AlertWebhook == "" && s.Settings.AlertCommand == "" {
 		return nil
 	} else if s.Node.Class == ownership.Monitor {
-		s.Log.Warn("a monitor sends no alerts, since it cannot record that it has; set alert_webhook or alert_command on a worker")
+		s.Log.Warn("a monitor sends only alerts about itself, since it cannot record that it has; set alert_webhook or alert_command on a worker too")
 		return nil
 	}
 	for pause(ctx, nil, time.Second) {

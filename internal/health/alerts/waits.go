@@ -1,4 +1,4 @@
-// Package alerts is the wait-time watcher. It only tells: once for each state
+// Package alerts watches waits and health checks. It only tells: once for each state
 // and tier, however many hosts see it, and it never moves a ticket.
 //
 // A ticket's owner raises an alert by committing it. Any host with somewhere to

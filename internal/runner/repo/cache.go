@@ -143,3 +143,9 @@ func (c *Cache) Tidy(ctx context.Context) error {
 		return c.git.Steps(ctx, []string{"-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", "--no-prune"})
 	})
 }
+
+// Has reports whether a remote has a ref, and fetches nothing.
+func (c *Cache) Has(ctx context.Context, remote, ref string) (bool, error) {
+	out, err := c.git.Run(ctx, "ls-remote", "--", remote, ref)
+	return out != "", err
+}

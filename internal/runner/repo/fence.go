@@ -110,3 +110,13 @@ func (f *Fence) push(ctx context.Context, updates ...Update) error {
 	}
 	return err
 }
+
+// Prove shows that this host can push to a remote, with a fence of no ticket's, which it then deletes.
+func (c *Cache) Prove(ctx context.Context, remote string) error {
+	f := &Fence{cache: c, remote: remote, ref: "refs/muster/fence/probe-" + strings.ToLower(rand.Text())}
+	if err := f.push(ctx); err != nil {
+		return err
+	}
+	_, err := c.git.Run(ctx, "push", "--quiet", "--no-verify", "--", remote, ":"+f.ref)
+	return err
+}

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"fmt"
 	"slices"
 
 	"muster/cluster"
@@ -54,29 +53,4 @@ func (f Facts) Survival() Survival {
 
 func (f Facts) mayVote() int {
 	return f.Fleet.Raw.Filter(func(name string) bool { return f.Fleet.Host(name).CanVote }).Len()
-}
-
-func (f Facts) aboutLedger() []Notice {
-	all := []Notice{}
-	add := func(code, message, hint string) { all = append(all, Notice{code, message, hint}) }
-	toReach, toWrite := "check this host's network and credentials for "+f.Ledger.URL, "check that this host may write to "+f.Ledger.URL+", and that it has room"
-	if f.Ledger.Kind() == ledger.Embedded {
-		toReach = "start the voters that are down; muster hosts lists them"
-		toWrite = "check the voters' disks, and restart them one by one, which gives back the space of compacted history"
-	}
-	if f.Ledger.Kind() != ledger.Embedded && slices.ContainsFunc(f.Fleet.Hosts, func(h *ownership.Host) bool { return h.Name == f.Self && h.Class == ownership.Monitor }) {
-		toReach = "start a worker, through which a monitor follows the ledger"
-	}
-	if away := "this host cannot reach the ledger, so nothing runs or changes here"; !f.Contact.InTouch && f.Contact.Cause != nil && f.Ledger.Kind() != ledger.Embedded {
-		add("ledger_away", away+": "+f.Contact.Cause.Error(), toReach)
-	} else if !f.Contact.InTouch {
-		add("ledger_away", away, toReach)
-	}
-	if f.Contact.Refusal != nil {
-		add("ledger_unwritable", "this host can read the ledger, but not write to it: "+f.Contact.Refusal.Error(), toWrite)
-	}
-	if f.Seal != nil {
-		add("ledger_sealed", fmt.Sprintf("nothing changes while %s moves the ledger to %s", f.Seal.By, f.Seal.To.URL), "muster status, in a moment")
-	}
-	return all
 }

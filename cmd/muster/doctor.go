@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"muster/config"
+	"muster/internal/api/client"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/health"
+	"muster/internal/health/doctor"
+	"muster/internal/ledger"
+	"muster/ownership"
+)
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Try everything that this host depends on, and say how to mend what fails",
+		Long: `Have the daemon try its real paths: each peer over TCP and UDP, a write to the ledger, a push to each
+project, each agent's login, the clocks, the versions and deployment.mode. It adds the checks of
+muster health. The exit status is 1 if any fails.`,
+		Example: "  muster doctor\n  muster doctor --json | jq '.[] | select(.result != \"pass\")'",
+		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			c.Stale = nil // a check says so
+			done := a.notes.busy(func() string { return "trying this host's paths" })
+			results, err := c.Doctor(ctx)
+			if done(); err != nil && board.AsError(err).Code != board.Unreachable {
+				return err
+			} else if err != nil {
+				results = []doctor.Result{{Check: "daemon", Result: doctor.Fail, Message: err.Error(), Hint: board.AsError(err).Hint}}
+			}
+			_ = answer(a, results, nil, func() { a.printResults(results) })
+			if slices.ContainsFunc(results, func(r doctor.Result) bool { return r.Result == doctor.Fail }) {
+				return errSaid
+			}
+			return nil
+		}),
+	}
+}
+
+func (a *app) printResults(results []doctor.Result) {
+	var rows [][]string
+	tally := map[string]int{}
+	for _, outcome := range []string{doctor.Pass, doctor.Warn, doctor.Fail} { // the worst is nearest the prompt
+		for _, r := range results {
+			if r.Result == outcome {
+				tally[outcome]++
+				if rows = append(rows, []string{a.out.state(r.Result), plain(r.Check), plain(r.Message)}); r.Hint != "" {
+					rows = append(rows, []string{a.out.state(""), "", "try: " + plain(r.Hint)})
+				}
+			}
+		}
+	}
+	a.out.table(rows)
+	a.out.line(fmt.Sprintf("\n%d passed, %s, %d failed.", tally[doctor.Pass], count(tally[doctor.Warn], "warning"), tally[doctor.Fail]))
+}
+
+func (a *app) health() *cobra.Command {
+	return &cobra.Command{
+		Use: "health", Short: "Say which invariants hold, fail or cannot be observed",
+		Long:    "Say which invariants hold, fail or cannot be observed, and what would repair each. It tries nothing; muster doctor does.",
+		Example: "  muster health", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			h, err := c.Health(ctx)
+			return answer(a, h, err, func() { a.printHealth(h) })
+		}),
+	}
+}
+
+func (a *app) printHealth(h wire.Health) {
+	var rows [][]string
+	for _, c := range h.Checks {
+		state, name := a.out.state(string(c.State)), c.Name
+		if c.State != health.Fail {
+			rows = append(rows, []string{state, name, a.out.paint(faint, c.Holds)})
+		}
+		for _, n := range c.Notices {
+			rows = append(rows, []string{state, name, plain(n.Message)}, []string{a.out.state(""), "", "try: " + plain(n.Hint) + repairNote(n)})
+			state, name = a.out.state(""), ""
+		}
+	}
+	a.out.table(rows)
+	a.out.line(fmt.Sprintf("\nStalled: %d for a person, %d given up by the fleet, %d unknown.", h.Stalls[board.ForPerson], h.Stalls[board.GivenUp], h.Stalls[board.Unattributed]))
+}
+
+func repairNote(n health.Notice) string {
+	if n.Mode != config.Shadow {
+		return ""
+	}
+	return fmt.Sprintf(" (with repair_%s: enforce, the fleet would act by itself)", n.Repair)
+}
+
+// release says what this binary is.
+type release struct {
+	Version   string              `json:"version"`
+	Platform  string              `json:"platform"`
+	Go        string              `json:"go"`
+	Protocols ownership.Protocols `json:"protocols"`
+}
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Say what this binary is", Long: "Say what this binary is. muster hosts --json has the version that each daemon runs.",
+		Example: "  muster version", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) error {
+			r := release{config.Version(), runtime.GOOS + "/" + runtime.GOARCH, runtime.Version(), ledger.Speaks}
+			return answer(a, r, nil, func() {
+				a.out.line(fmt.Sprintf("muster %s for %s, built with %s, protocol %d", r.Version, r.Platform, r.Go, r.Protocols.Newest))
+			})
+		},
+	}
+}

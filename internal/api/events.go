@@ -1,0 +1,148 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/store"
+)
+
+type eventsInput struct {
+	Ticket string   `query:"ticket" doc:"Only this ticket's, even if it is archived."`
+	Name   []string `query:"name" doc:"Any of these names. A * stands for any text, as in host.*."`
+	Host   string   `query:"host" doc:"Only those about this host, or made by it."`
+	Actor  string   `query:"actor" doc:"Only those of this actor, such as operator or person:ada."`
+	Since  string   `query:"since" doc:"Only those since a time: 2h, 2030-01-31, or in RFC 3339."`
+	After  string   `query:"after" doc:"Only those after a cursor or a revision, or after now."`
+	Follow bool     `query:"follow" doc:"Go on as more happen."`
+	Limit  int      `query:"limit" minimum:"0" doc:"End after this many. With follow, 1 waits for a match."`
+}
+
+// matcher checks a request's filters, and returns them as one test.
+func (in *eventsInput) matcher() (func(board.Event) bool, error) {
+	var all, names []board.EventName
+	for _, m := range board.Namespace {
+		all = append(all, m.Name)
+	}
+	for _, pattern := range in.Name {
+		pattern, had := strings.ToLower(strings.TrimSpace(pattern)), len(names)
+		for _, name := range all {
+			if matches, _ := path.Match(pattern, string(name)); matches || strings.HasPrefix(string(name), pattern+".") {
+				names = append(names, name)
+			}
+		}
+		if len(names) == had { // a wait for it would never end
+			return nil, invalid("name", fmt.Sprintf("no event is named %.60q; the nearest is %s", pattern, config.Nearest(pattern, all)), "muster events --names")
+		}
+	}
+	since, err := moment("since", in.Since)
+	actor := board.Actor(strings.ToLower(in.Actor))
+	return func(e board.Event) bool {
+		return (names == nil || slices.Contains(names, e.Name)) && !e.Time.Before(since) &&
+			(in.Host == "" || strings.EqualFold(e.Host, in.Host) || e.Host == "" && strings.EqualFold(string(e.Actor), string(board.HostActor(in.Host)))) &&
+			(actor == "" || actor.Names(board.Actor(strings.ToLower(string(e.Actor)))))
+	}, err
+}
+
+// moment reads a time, or a duration before now. One with no zone is in this host's.
+func moment(field, text string) (time.Time, error) {
+	if ago, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago.Abs()), nil
+	}
+	for _, layout := range []string{"", time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05"} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, invalid(field, fmt.Sprintf("%.40q is not a duration or a time", text), "give it as 2h, 7d, 2030-01-31 or 2030-01-31T09:00:00Z")
+}
+
+// start returns where a request begins. It refuses a cursor from which some events would be missed in silence.
+func (s *Server) start(ctx context.Context, in *eventsInput) (store.Cursor, error) {
+	if strings.EqualFold(in.After, "now") {
+		s.Store.Freshen(ctx)
+		return store.EndOf(s.Store.Revision()), nil
+	}
+	from, valid := store.ParseCursor(in.After)
+	switch horizon := s.Store.Horizon(); {
+	case !valid && in.After != "":
+		return from, invalid("after", fmt.Sprintf("%.40q is not a cursor, a revision or now", in.After), "muster events --json shows the cursor of each")
+	case in.Ticket == "" && from.Revision != 0 && from.Before(store.EndOf(horizon)):
+		return from, board.Errorf(board.NoSuchThing, "some events after %s have gone to the archive with their tickets", in.After).Try(fmt.Sprintf("muster events --after %d", horizon))
+	}
+	return from, nil
+}
+
+var errEnough = errors.New("the limit is reached")
+
+func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (*huma.StreamResponse, error) {
+	var about board.Key
+	if in.Ticket != "" {
+		t, err := s.find(ctx, in.Ticket)
+		if err != nil {
+			return nil, err
+		}
+		about = t.Key
+	}
+	matches, err := in.matcher()
+	if err != nil {
+		return nil, err
+	}
+	from, err := s.start(ctx, in)
+	return stream(func(out lines[wire.Event]) (err error) {
+		send := func(e store.Event) error {
+			if !from.Before(e.Cursor()) || !matches(e.Event) {
+				return nil
+			} else if err := out.send(presentEvent(e, about)); err != nil {
+				return err
+			} else if in.Limit--; in.Limit == 0 {
+				return errEnough
+			}
+			return nil
+		}
+		for after := max(0, from.Revision-1); ; {
+			changed := s.Store.Changed()
+			if after, err = s.eachEvent(after, about, send); errors.Is(err, errEnough) {
+				return nil
+			} else if err != nil || !in.Follow {
+				return err
+			} else if err := out.flush(); err != nil {
+				return err
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}), err
+}
+
+// eachEvent visits the events so far that come after a revision, and returns the revision to go on from.
+func (s *Server) eachEvent(after ledger.Revision, about board.Key, visit func(store.Event) error) (ledger.Revision, error) {
+	for end := s.Store.Revision(); after < end; {
+		events, next, err := s.Store.Events(after, about)
+		if err != nil || next == after {
+			return after, err
+		}
+		for _, e := range events {
+			if err := visit(e); err != nil {
+				return after, err
+			}
+		}
+		after = next
+	}
+	return after, nil
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"muster/cluster"
+	"muster/internal/api/wire"
+	"muster/internal/backup"
+	"muster/internal/board"
+	"muster/internal/health/doctor"
+	"muster/ownership"
+)
+
+// The operations that an operator may ask of a monitor, since there they write nothing.
+const (
+	createToken = "createToken"
+	runDoctor   = "runDoctor"
+	takeBackup  = "takeBackup"
+)
+
+func (r router) upkeepRoutes() {
+	route(r, board.Read, operation(http.MethodGet, "/health", "getHealth", "Judge every invariant"),
+		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Health], error) {
+			f, stalls := r.Health.Look(), map[board.Stall]int{}
+			for _, class := range board.Stalls {
+				stalls[class] = f.Stalls[class]
+			}
+			return ok(wire.Health{Checks: f.Checks(), Stalls: stalls}), nil
+		})
+	route(r, board.Operate, operation(http.MethodPost, "/doctor", runDoctor, "Try the paths that this host depends on"),
+		func(ctx context.Context, _ cluster.Grant, _ *struct{}) (*reply[[]doctor.Result], error) {
+			return ok(doctor.Examine(ctx, r.Health, r.Desk.Vault)), nil
+		})
+	route(r, board.Read, operation(http.MethodGet, "/keys", "getKeys", "Get the state of the gossip key and of this host's certificate"),
+		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Keys], error) {
+			return ok(r.keys(false)), nil
+		})
+	route(r, board.Operate, operation(http.MethodPost, "/keys/rotate", "rotateKey", "Give gossip a new key, and wait for the hosts that are up to have it"), r.rotate)
+
+	save := operation(http.MethodGet, "/backup", takeBackup, "Download a backup, which holds the fleet's keys")
+	save.Responses = map[string]*huma.Response{"200": {Description: "A zip file", Content: map[string]*huma.MediaType{"application/zip": {}}}}
+	route(r, board.Operate, save, r.backup)
+}
+
+func (s *Server) keys(onlyHeard bool) wire.Keys {
+	rotation := s.Store.Fleet().Gossip
+	out := wire.Keys{Serial: rotation.Serial, Rotated: rotation.At, Behind: []string{}}
+	out.Renews, out.Expires = s.Node.Certificate()
+	for _, h := range s.Store.Hosts() {
+		if serial, heard := s.Node.RotationOf(h); h.Phase != ownership.Removed && serial < rotation.Serial && (heard || !onlyHeard) {
+			out.Behind = append(out.Behind, h.Name)
+		}
+	}
+	return out
+}
+
+func (s *Server) rotate(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Keys], error) {
+	err := s.Node.RotateGossip(ctx, g.Actor)
+	for began := time.Now(); err == nil && ctx.Err() == nil && len(s.keys(true).Behind) > 0 && time.Since(began) < 3*s.Settings.Grace; {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return ok(s.keys(false)), err
+}
+
+type backupInput struct {
+	NoLogs bool `query:"no_logs" doc:"Leave out this host's logs of runs."`
+}
+
+func (s *Server) backup(ctx context.Context, _ cluster.Grant, in *backupInput) (*huma.StreamResponse, error) {
+	if s.Store.CatchUp(ctx); s.Store.Fleet().Epoch == 0 {
+		return nil, board.Errorf(board.LedgerUnavailable, "this host has yet to copy the ledger").Try("muster status, or ask another host")
+	}
+	_ = s.Archivist.Fetch(ctx) // the manifest counts what is missing
+	snapshot, err := backup.Take(s.Node, s.Store, s.Settings.DataDir)
+	if err != nil {
+		return nil, board.Errorf(board.HostFault, "the replica cannot be copied: %v", err).Try("free some space on this host, or ask another")
+	}
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		defer snapshot.Close()
+		_, w := humago.Unwrap(ctx)
+		if w.Header().Set("Content-Type", "application/zip"); snapshot.Write(w, !in.NoLogs) != nil {
+			panic(http.ErrAbortHandler) // so that one cut short never looks whole
+		}
+	}}, nil
+}

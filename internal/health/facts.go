@@ -1,0 +1,73 @@
+package health
+
+import (
+	"time"
+
+	"muster/cluster"
+	"muster/config"
+	"muster/internal/board"
+	"muster/internal/board/project"
+	"muster/internal/ledger"
+	"muster/internal/runner"
+	"muster/internal/tracker"
+	"muster/store"
+)
+
+// Facts are what the invariants are judged from.
+type Facts struct {
+	Self     string
+	Settings *config.Settings
+	Now      time.Time
+
+	Fleet    cluster.View
+	Versions map[string]string // by host
+	Ledger   ledger.Place
+	Seal     *ledger.Seal
+	Paused   bool
+	Contact  store.Contact
+
+	StoreFault      error
+	Runs            []store.Run
+	Quarantined     map[string]error
+	FreeSpace       int64
+	Renews, Expires time.Time // of this host's certificate
+	Stuck           string    // what the watchdog has found
+	ArchiveTrouble  error
+
+	Alerts      map[string]ledger.Alert
+	Pollers     map[string]ledger.Poller // by connection
+	Usage       []tracker.Usage
+	Unconnected []string // the projects that land by pull request, and have no connection for that
+	Purse       board.Purse
+	Blocked     int // tickets
+
+	Survey // as of the last look over the board
+}
+
+// Facts returns this host's as of now.
+func (o *Observer) Facts() Facts {
+	n, s := o.Node, o.Store
+	f := Facts{
+		Self: n.Name, Settings: o.Settings, Now: time.Now(),
+		Fleet: n.View(), Versions: map[string]string{}, Ledger: n.Ledger, Seal: s.Seal(), Paused: s.Fleet().Paused, Contact: s.Contact(),
+		StoreFault: s.Fault(), Runs: s.Runs(), Quarantined: s.Quarantined(), FreeSpace: runner.FreeSpace(o.Settings.DataDir),
+		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(),
+		Alerts: s.Alerts(), Pollers: map[string]ledger.Poller{}, Usage: o.Trackers.Usage(), Purse: s.Purse(time.Now()), Blocked: s.Counts()[board.Blocked],
+	}
+	if survey := o.survey.Load(); survey != nil {
+		f.Survey = *survey
+	}
+	f.Renews, f.Expires = n.Certificate()
+	for _, h := range f.Fleet.Hosts {
+		f.Versions[h.Name] = n.VersionOf(h)
+	}
+	for _, c := range s.Connections() {
+		f.Pollers[c.Name] = s.Poller(c.Name)
+	}
+	for _, p := range s.Projects() {
+		if p.Land == project.ByPull && s.Forge(p.Name) == nil {
+			f.Unconnected = append(f.Unconnected, p.Name)
+		}
+	}
+	return f
+}

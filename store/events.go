@@ -171,5 +171,12 @@ func (s *Store) commits(after ledger.Revision, ticket board.Key) (commits []Comm
 			take(e)
 		}
 	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for i, c := range commits {
+		if s.dropped[c.Op] {
+			commits[i].Events = nil
+		}
+	}
 	return commits, err
 }

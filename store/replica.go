@@ -48,7 +48,13 @@ func (s *Store) apply(b ledger.Batch) error {
 		}
 		s.pending[e.Key] = e
 	}
-	s.publish(&n)
+	for _, t := range s.publish(&n) { // these were hot only while they were hidden
+		e, err := s.entry(string(ledger.TicketKey(t)))
+		if err != nil {
+			return err
+		}
+		s.pending[e.Key] = e
+	}
 	s.revision, s.op = end.Revision, end.Op
 	s.announce(n)
 	wake(s.dirty)

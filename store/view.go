@@ -195,20 +195,21 @@ func (v *view) hides(key board.Key) bool {
 	return false
 }
 
-// publish shows the staged tickets that no import hides any longer.
-func (v *view) publish(n *news) {
+// publish shows the staged tickets that no import hides any longer, and returns those of them that are finished.
+func (v *view) publish(n *news) (finished []board.Key) {
 	if !n.published {
-		return
+		return nil
 	}
 	hidden := map[board.Key]*board.Ticket{}
 	for _, key := range slices.Sorted(maps.Keys(v.staged)) {
 		if v.hides(key) {
 			hidden[key] = v.staged[key]
-		} else {
-			v.show(v.staged[key], n)
+		} else if v.show(v.staged[key], n); v.staged[key].Status.Finished() {
+			finished = append(finished, key)
 		}
 	}
 	v.staged = hidden
+	return finished
 }
 
 // isHot reports whether a record is needed to build the view again.

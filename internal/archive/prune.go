@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -45,6 +46,7 @@ func (a *Archivist) Prune(ctx context.Context, by board.Actor, volumes []*ledger
 		if err != nil {
 			return err
 		}
+		_ = os.Remove(a.Store.Shelf.Path(v.Sum)) // other hosts follow in a moment
 	}
 	return nil
 }

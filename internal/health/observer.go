@@ -42,14 +42,21 @@ type Observer struct {
 func (o *Observer) Run(ctx context.Context, judged func(context.Context, []Check)) error {
 	l := o.Settings.Limits
 	every := min(30*time.Second, min(l.Dispatch, l.Phase, l.Triage, l.Pull, l.Repull)/4)
+	o.looking.Lock()
+	o.heard = o.Store.Revision()
+	o.looking.Unlock()
 	for {
-		checks := o.Look().Checks()
+		facts, wait := o.Look(), every
+		if facts.At.IsZero() { // as until the ledger first answers
+			wait = min(every, time.Second)
+		}
+		checks := facts.Checks()
 		o.repair(ctx, checks)
 		judged(ctx, checks)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(every):
+		case <-time.After(wait):
 		}
 	}
 }
@@ -62,8 +69,6 @@ func (o *Observer) Look() Facts {
 	if !s.Contact().InTouch { // no wait counts while nothing could have ended it
 		o.memory.seen = nil
 		return o.Facts()
-	} else if o.heard == 0 {
-		o.heard = s.Revision()
 	}
 	for end := s.Revision(); o.heard < end; {
 		events, next, err := s.Events(o.heard, 0)

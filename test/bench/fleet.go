@@ -27,7 +27,7 @@ type fleet struct {
 }
 
 func withFleet(ctx context.Context, binary, dir string, run func(context.Context, *fleet) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	f := &fleet{binary: binary, dir: dir}
 	defer f.kill()

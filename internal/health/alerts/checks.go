@@ -47,7 +47,7 @@ func (a *Checks) Judged(ctx context.Context, checks []health.Check) {
 			}
 			alert.Message, alert.Hint = c.Notices[0].Message, c.Notices[0].Hint
 			failing[alert.Code], told[alert.Code] = alert.Since, a.told[alert.Code]
-			if !stands && !told[alert.Code] && time.Since(alert.Since) >= a.Settings.Limits.Dispatch/2 && (!writes || a.raise(ctx, alert) != nil) {
+			if !stands && !told[alert.Code] && time.Since(alert.Since) >= max(a.Settings.Limits.Dispatch/2, a.Settings.Grace) && (!writes || a.raise(ctx, alert) != nil) {
 				told[alert.Code] = Direct(ctx, a.Settings, a.Node.Fleet(), alert) == nil
 			}
 		}

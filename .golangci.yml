@@ -82,19 +82,19 @@ linters:
           allow: [muster/config, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner]
           deny: [{pkg: muster/, desc: imports run one way}]
         loops:
-          files: ["${config-path}/scheduler/**", "${config-path}/recovery/**", "${config-path}/internal/health/**", "${config-path}/internal/tracker/**"]
+          files: ["${config-path}/scheduler/**", "${config-path}/recovery/**", "${config-path}/internal/health/**", "${config-path}/internal/tracker/**", "${config-path}/internal/archive/**", "${config-path}/internal/backup/**"]
           list-mode: lax
-          allow: [muster/config, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner, muster/internal/tracker]
+          allow: [muster/config, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner, muster/internal/tracker, muster/internal/archive, muster/internal/health]
           deny: [{pkg: muster/, desc: imports run one way}]
         api:
           files: ["${config-path}/internal/api/**"]
           list-mode: lax
-          allow: [muster/config, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner, muster/scheduler, muster/recovery, muster/internal/health, muster/internal/tracker, muster/internal/api]
+          allow: [muster/config, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner, muster/scheduler, muster/recovery, muster/internal/health, muster/internal/tracker, muster/internal/archive, muster/internal/backup, muster/internal/api]
           deny: [{pkg: muster/, desc: imports run one way}]
         daemon:
           files: ["${config-path}/internal/daemon/**"]
           list-mode: lax
-          allow: [muster/config, muster/deploy, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner, muster/scheduler, muster/recovery, muster/internal/health, muster/internal/tracker, muster/internal/api, muster/internal/daemon]
+          allow: [muster/config, muster/deploy, muster/ownership, muster/internal/board, muster/internal/ledger, muster/store, muster/cluster, muster/internal/tickets, muster/internal/runner, muster/scheduler, muster/recovery, muster/internal/health, muster/internal/tracker, muster/internal/archive, muster/internal/backup, muster/internal/api, muster/internal/daemon]
           deny: [{pkg: muster/, desc: imports run one way}]
         pure:
           files: ["${config-path}/ownership/**", "${config-path}/internal/board/**", "!$test"]

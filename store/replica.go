@@ -74,15 +74,16 @@ func (s *Store) uncountFinished(key string) error {
 // difference turns a list of every record into the changes that lead to it.
 func (s *Store) difference(whole ledger.Batch) (changes []ledger.Entry, err error) {
 	had := map[string]ledger.Revision{}
-	note := func(e ledger.Entry) error {
+	err = s.read(func(tx *bbolt.Tx) error {
+		return eachStored(tx, func(e ledger.Entry) error {
+			had[e.Key] = e.Version
+			return nil
+		})
+	})
+	for _, e := range slices.AppendSeq(slices.Clone(s.logs), maps.Values(s.pending)) {
 		if had[e.Key] = e.Version; e.Value == nil {
 			delete(had, e.Key)
 		}
-		return nil
-	}
-	err = s.read(func(tx *bbolt.Tx) error { return eachStored(tx, note) })
-	for _, e := range slices.AppendSeq(slices.Clone(s.logs), maps.Values(s.pending)) {
-		_ = note(e)
 	}
 	for _, e := range whole.Entries {
 		if had[e.Key] != e.Version {

@@ -55,15 +55,15 @@ func (s *Server) listArchive(ctx context.Context, g cluster.Grant, in *archiveIn
 			return nil, cmp.Or(err, ctx.Err())
 		}
 		for _, key := range slices.Backward(slices.Sorted(maps.Keys(lines))) {
-			if t := s.archived(v, key, lines[key], sieve); t == nil || v.Number == number && key >= below || !f.passes(t) || f.parent != nil && t.Parent != f.parent.Key {
+			t := s.archived(v, key, lines[key], sieve)
+			if t == nil || v.Number == number && key >= below || !f.passes(t) || f.parent != nil && t.Parent != f.parent.Key {
 				continue
 			} else if len(page.Tickets) == in.Limit {
 				page.Next = last
 				return ok(page), nil
-			} else {
-				page.Tickets, last = append(page.Tickets, presentTicket(t, now)), fmt.Sprintf("%d.%d", v.Number, uint64(key))
-				page.Tickets[len(page.Tickets)-1].Archived = true
 			}
+			page.Tickets, last = append(page.Tickets, presentTicket(t, now)), fmt.Sprintf("%d.%d", v.Number, uint64(key))
+			page.Tickets[len(page.Tickets)-1].Archived = true
 		}
 	}
 	return ok(page), nil

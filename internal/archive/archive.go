@@ -106,11 +106,12 @@ func (a *Archivist) Eligible(before time.Time, visit func(*board.Ticket) bool) {
 	var needed map[board.Key]bool
 	excess := a.excess()
 	for t := range a.Store.AllTickets(0) {
-		if excess <= 0 && t.Created.After(before) { // as all after it were
+		switch {
+		case excess <= 0 && t.Created.After(before): // as all after it were
 			return
-		} else if !t.Status.Finished() || t.Unsettled() || excess <= 0 && t.Updated.After(before) {
+		case !t.Status.Finished() || t.Unsettled() || excess <= 0 && t.Updated.After(before):
 			continue
-		} else if needed == nil {
+		case needed == nil:
 			needed = a.needed()
 		}
 		if !needed[t.Key] {

@@ -28,11 +28,11 @@ type Volume struct {
 // Span is the first and the last of some consecutive keys.
 type Span [2]board.Key
 
-// The places of the archive's records.
-const (
-	ArchiveKey Key[Archive] = "archive"
-	VolumeKind              = "volume"
-)
+// ArchiveKey is the key of the archive's record.
+const ArchiveKey Key[Archive] = "archive"
+
+// VolumeKind is the kind of a volume's key.
+const VolumeKind = "volume"
 
 // Key is the volume's place.
 func (v *Volume) Key() Key[Volume] { return Key[Volume](fmt.Sprintf("%s/%09d", VolumeKind, v.Number)) }

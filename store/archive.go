@@ -145,6 +145,13 @@ func (s *Store) Volumes() []*ledger.Volume {
 	return s.volumes
 }
 
+// PrunedVolumes counts the volumes that have been pruned.
+func (s *Store) PrunedVolumes() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.archive.Volumes - len(s.volumes)
+}
+
 // Horizon is the last commit whose events have left the ledger.
 func (s *Store) Horizon() ledger.Revision {
 	s.mu.RLock()

@@ -50,12 +50,16 @@ func (a *Archivist) Trouble() error {
 // Run archives and prunes while that chore is this worker's, until ctx ends.
 func (a *Archivist) Run(ctx context.Context) error {
 	every := min(max(time.Second, min(a.Settings.ArchiveAfter, a.Settings.ArchiveFor)/16), time.Hour)
-	for next := (time.Time{}); ctx.Err() == nil; {
+	for next, kept := (time.Time{}), 0; ctx.Err() == nil; {
 		changed, began := a.Store.Changed(), time.Now()
 		if a.Node.View().Chores().Owner("archive") != a.Node.Name || !a.Store.Contact().InTouch {
 			a.trouble.Store(nil)
-		} else if began.After(next) || a.excess() > min(volumeTickets, a.Settings.KeepFinished/10) {
+		} else if began.After(next) || a.excess() > kept+min(volumeTickets, a.Settings.KeepFinished/10) {
+			before := a.excess()
 			err := a.pass(ctx, began)
+			if kept = 0; a.excess() == before { // open tickets need them all, so it is no use trying again yet
+				kept = max(0, before)
+			}
 			if next = began.Add(every); err != nil && a.Trouble() == nil && ctx.Err() == nil {
 				a.Log.Warn("finished tickets cannot be archived yet, and stay in the ledger", "cause", err)
 			}
@@ -63,7 +67,7 @@ func (a *Archivist) Run(ctx context.Context) error {
 				next = began.Add(min(every, time.Minute))
 			}
 		}
-		pause(ctx, nil, time.Second+3*time.Since(began))
+		pause(ctx, nil, time.Second)
 		pause(ctx, changed, min(every, time.Minute))
 	}
 	return ctx.Err()

@@ -14,17 +14,20 @@ import (
 
 // Retain deletes what the runs of pruned tickets left on this host, and keeps its logs within their space, until ctx ends.
 func (j *Janitor) Retain(ctx context.Context) error {
-	for {
+	for pruned := -1; ; {
 		changed, began := j.Store.Changed(), time.Now()
 		if j.Store.Contact().InTouch {
-			j.dropPruned()
+			if now := j.Store.PrunedVolumes(); now != pruned && now > 0 {
+				pruned = now
+				j.dropPruned()
+			}
 			j.capLogs()
 		} else {
 			changed = j.Node.Changed()
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(time.Second + 100*time.Since(began)): // so that no number of files takes much of a core
+		case <-time.After(time.Second + 20*time.Since(began)): // so that no number of files takes much of a core
 		}
 		select {
 		case <-ctx.Done():

@@ -100,6 +100,8 @@ func (n *Node) Pause(ctx context.Context, by board.Actor, paused bool) error {
 	event := board.Event{Name: board.FleetResumed, Actor: by, Message: "tickets start again"}
 	if paused {
 		event.Name, event.Message = board.FleetPaused, "no new ticket starts"
+	} else if n.store.Fleet().Drill {
+		return board.Errorf(board.Forbidden, "this fleet is a drill, whose runs would push to the real repositories and lock the real fleet out").Try("muster restore FILE, with no --drill, to work from that backup")
 	}
 	return n.editFleet(ctx, event, func(f *ledger.Fleet) { f.Paused = paused })
 }

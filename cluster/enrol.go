@@ -24,7 +24,7 @@ func (n *Node) Establish(ctx context.Context) error {
 	err := n.store.Update(ctx, func(c *ledger.Change) error {
 		if self, err := ledger.Get(c, ledger.HostKey(n.Name)); err != nil || self != nil && self.ID() == n.ID() {
 			return err
-		} else if n.Former == nil {
+		} else if n.Formers == nil {
 			ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1, Protocol: ledger.Speaks.Newest})
 		}
 		founder := &ownership.Host{Name: n.Name, Key: n.public(), Class: n.Class, Addr: n.gossip.Address()}

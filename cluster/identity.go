@@ -45,8 +45,8 @@ type Identity struct {
 	LedgerSetting string `json:"ledger_setting,omitempty"` // as it was last given; see [Identity.Locate]
 	OwnWay        bool   `json:"own_way,omitempty"`        // that gave it another URL than the fleet did
 
-	Former     *Former `json:"former,omitempty"`      // set on the host that a fleet was restored on
-	ReplacedBy string  `json:"replaced_by,omitempty"` // set once this host has heard from such a one
+	Formers    []Former `json:"formers,omitempty"`     // set on the host that a fleet was restored on
+	ReplacedBy string   `json:"replaced_by,omitempty"` // set once this host has heard from such a one
 
 	dir      string
 	ca       *x509.Certificate

@@ -21,7 +21,7 @@ func (id *Identity) Locate(setting string) error {
 	switch {
 	case setting == "" || setting == id.LedgerSetting:
 		return nil
-	case (!id.Founding || id.Former != nil) && said.Kind() != id.Ledger.Kind():
+	case (!id.Founding || id.Formers != nil) && said.Kind() != id.Ledger.Kind():
 		return board.Errorf(board.Conflict, "ledger: the fleet's is at %s, and a flag cannot change its kind", id.Ledger.URL).Try("leave --ledger out, and then muster ledger move " + setting)
 	}
 	id.OwnWay = !id.Founding && (id.OwnWay || said != id.Ledger)

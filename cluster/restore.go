@@ -30,9 +30,8 @@ func (id *Identity) Salvage(ctx context.Context, fatal func(error)) (ledger.Batc
 }
 
 // NewSuccessor returns the first host of a fleet that replaces another, with new keys throughout. It is not stored yet.
-func NewSuccessor(dir string, former *Former) (*Identity, error) {
+func NewSuccessor(dir string) (*Identity, error) {
 	id := newIdentity(dir)
-	id.Former = former
 	return id, id.invent()
 }
 

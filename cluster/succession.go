@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -51,6 +52,7 @@ func (n *Node) Superseded() <-chan string { return n.superseded }
 func (n *Node) serveSuccession(mux *http.ServeMux) {
 	var stop sync.Once
 	n.Answer(mux, "GET succession", anyone, func(*http.Request) ([]byte, error) { return json.Marshal(n.store.Contact().InTouch) })
+	n.Answer(mux, "GET succession/formers", anyone, func(*http.Request) ([]byte, error) { return []byte(n.store.Fleet().Follows), nil })
 	n.Answer(mux, "POST succession", anyone, func(r *http.Request) ([]byte, error) {
 		told, err := Decoded[succession](io.ReadAll(io.LimitReader(r.Body, 1024)))
 		if peer, _ := bearerOf(*r.TLS); err != nil || peer.name != successorName || told.Epoch <= n.store.Fleet().Epoch {
@@ -64,16 +66,20 @@ func (n *Node) serveSuccession(mux *http.ServeMux) {
 
 const successorName = "the successor"
 
-// Supersede tells the hosts of the fleet that this one has replaced to stop, for as long as any has not heard.
+// Supersede tells the hosts of the fleets that this one has replaced to stop, for as long as any has not heard.
 func (n *Node) Supersede(ctx context.Context) error {
-	former := n.Former
-	if former == nil || len(former.Untold) == 0 {
-		return nil
+	var pursuits sync.WaitGroup
+	for i, former := range n.Formers {
+		if client, err := former.caller(); err == nil {
+			pursuits.Go(func() { n.pursue(ctx, client, i) })
+		}
 	}
-	client, err := former.caller()
-	if err != nil {
-		return err
-	}
+	pursuits.Wait()
+	return nil
+}
+
+func (n *Node) pursue(ctx context.Context, client *http.Client, i int) {
+	former := n.Formers[i]
 	untold, told := maps.Clone(former.Untold), map[string]bool{}
 	for len(untold) > 0 && time.Since(former.Since) < pursuit && ctx.Err() == nil {
 		before := maps.Clone(untold)
@@ -90,15 +96,22 @@ func (n *Node) Supersede(ctx context.Context) error {
 			return told[address] || h != nil && h.Phase != ownership.Removed && h.Addr == address // it has joined this one
 		})
 		if !maps.Equal(before, untold) {
-			_ = n.amend(func(id *Identity) { id.Former.Untold = untold }) // telling one twice does no harm
+			_ = n.amend(func(id *Identity) { id.Formers[i].Untold = untold }) // telling one twice does no harm
 		}
 		sleep(ctx, 500*time.Millisecond) // less than the election that they need before they can run anything
 	}
-	return nil
+}
+
+// Succeeds reports whether an invitation is to a fleet that has replaced a host's own.
+func (v Invitation) Succeeds(ctx context.Context, id *Identity) bool {
+	return slices.ContainsFunc(v.Addresses, func(address string) bool {
+		formers, _ := ask(ctx, once(pinnedTLS(v.CAHash)), probeLimit, PeerPort.At(address), "GET succession/formers", nil)
+		return slices.Contains(strings.Fields(string(formers)), id.Fleet())
+	})
 }
 
 // caller returns a client that the former fleet's workers take for its successor.
-func (f *Former) caller() (*http.Client, error) {
+func (f Former) caller() (*http.Client, error) {
 	if f.CAKey == nil {
 		return nil, errors.New("only a worker has the key that stops them")
 	}
@@ -114,7 +127,7 @@ func (f *Former) caller() (*http.Client, error) {
 }
 
 // Working returns a worker of the former fleet that still has its ledger, or "".
-func (f *Former) Working(ctx context.Context) string {
+func (f Former) Working(ctx context.Context) string {
 	client, err := f.caller()
 	if err != nil {
 		return ""

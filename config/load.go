@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/pflag"
@@ -175,11 +176,22 @@ func fromEarlierFlags(dataDir string) (layer, error) {
 }
 
 // Remember stores the flags that were given, so that a later start needs none.
-func (s *Settings) Remember() error {
-	data, err := json.MarshalIndent(earlierFlags{Format: 1, Flags: s.remember}, "", "  ")
+func (s *Settings) Remember() error { return remember(s.DataDir, s.remember) }
+
+// RememberRetention stores how much of the archive a restored fleet kept, as if it had been given in flags. The defaults would prune the rest.
+func RememberRetention(dataDir string, age time.Duration, space int64) error {
+	earlier, err := fromEarlierFlags(dataDir)
+	if err != nil || age == 0 {
+		return err
+	}
+	earlier.values["archive_for"], earlier.values["archive_space"] = []string{Span(age)}, []string{fmt.Sprint(space)}
+	return remember(dataDir, earlier.values)
+}
+
+func remember(dataDir string, flags map[string][]string) error {
+	data, err := json.MarshalIndent(earlierFlags{Format: 1, Flags: flags}, "", "  ")
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(s.DataDir, flagsFile)
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(s.DataDir))
+	return renameio.WriteFile(filepath.Join(dataDir, flagsFile), data, 0o600, renameio.WithTempDir(dataDir))
 }

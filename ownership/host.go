@@ -73,15 +73,27 @@ type Protocols struct {
 	Newest Protocol `json:"newest"`
 }
 
+// Retention is how much of the archive a worker wants kept.
+type Retention struct {
+	For   time.Duration `json:"for"`
+	Space int64         `json:"space"`
+}
+
+// Or returns the retention that keeps all that either does.
+func (r Retention) Or(other Retention) Retention {
+	return Retention{max(r.For, other.For), max(r.Space, other.Space)}
+}
+
 // Offer is what a worker's own settings say of it.
 type Offer struct {
-	Version string        `json:"version,omitempty"`
-	Speaks  Protocols     `json:"speaks,omitzero"`
-	Slots   int           `json:"slots,omitempty"`
-	Labels  []string      `json:"labels,omitempty"`
-	Agents  []string      `json:"agents,omitempty"` // labels too, for the kinds of agent that work on it
-	CanVote bool          `json:"can_vote,omitempty"`
-	Grace   time.Duration `json:"grace,omitempty"` // how long it has to answer a challenge
+	Version   string        `json:"version,omitempty"`
+	Speaks    Protocols     `json:"speaks,omitzero"`
+	Slots     int           `json:"slots,omitempty"`
+	Labels    []string      `json:"labels,omitempty"`
+	Agents    []string      `json:"agents,omitempty"` // labels too, for the kinds of agent that work on it
+	CanVote   bool          `json:"can_vote,omitempty"`
+	Grace     time.Duration `json:"grace,omitempty"` // how long it has to answer a challenge
+	Retention Retention     `json:"retention,omitzero"`
 }
 
 // Host is a host's record in the ledger. Whatever keeps a host from work is in

@@ -21,6 +21,7 @@ func (l *Lease) start(h *ownership.Host, tell cluster.Tell) {
 	s := l.Settings
 	h.Begin(l.boot)
 	h.Offer = ownership.Offer{Version: config.Version(), Speaks: ledger.Speaks, Slots: s.Slots, Labels: s.Labels, Agents: l.Agents, CanVote: s.Voter, Grace: s.Grace}
+	h.Retention = ownership.Retention{For: s.ArchiveFor, Space: s.ArchiveSpace}
 	h.Addr = l.Node.Address()
 	tell(board.HostStarted, fmt.Sprintf("is up at %s, slots: %d", h.Addr, h.Slots))
 	if flapped && s.RestoreHold > 0 {

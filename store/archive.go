@@ -152,11 +152,11 @@ func (s *Store) PrunedVolumes() int {
 	return s.archive.Volumes - len(s.volumes)
 }
 
-// Horizon is the last commit whose events have left the ledger.
-func (s *Store) Horizon() ledger.Revision {
+// Archive says how far finished work has left the ledger.
+func (s *Store) Archive() ledger.Archive {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.archive.Horizon
+	return s.archive
 }
 
 // Whereabouts says where a ticket is kept.
@@ -170,14 +170,14 @@ const (
 	Pruned
 )
 
-// Where says where a ticket is kept, and for one in the archive, in which volume.
+// Where says where a ticket is kept, and the last volume that has it, if any does.
 func (s *Store) Where(key board.Key) (Whereabouts, *ledger.Volume) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if e, err := s.entry(string(ledger.TicketKey(key))); err != nil || key == 0 || key > s.last || s.hides(key) {
 		return Unknown, nil
 	} else if e.Value != nil {
-		return InLedger, nil
+		return InLedger, s.volumeOf(key)
 	} else if v := s.volumeOf(key); v != nil {
 		return InArchive, v
 	}

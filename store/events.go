@@ -139,6 +139,22 @@ func (s *Store) History(after ledger.Revision, ticket board.Key) (all []Event, e
 	}
 }
 
+// Rewind returns a revision after which there are about so many commits, or 0 if there are not that many.
+func (s *Store) Rewind(commits int) (after ledger.Revision) {
+	_ = s.read(func(tx *bbolt.Tx) error { // damage stops the store
+		cursor := tx.Bucket(eventsBucket).Cursor()
+		key, _ := cursor.Last()
+		for ; key != nil && commits > 0; commits-- {
+			key, _ = cursor.Prev()
+		}
+		if key != nil {
+			after = ledger.Revision(binary.BigEndian.Uint64(key))
+		}
+		return nil
+	})
+	return after
+}
+
 // Commits returns some of the logs that the ledger has after a revision, oldest first.
 func (s *Store) Commits(after ledger.Revision) ([]Commit, error) { return s.commits(after, 0) }
 

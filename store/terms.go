@@ -78,6 +78,14 @@ func (s *Store) Projects() []*project.Project {
 	return byKey(s.projects)
 }
 
+// LastLanding returns the ticket that a project last began to land, or nil.
+func (s *Store) LastLanding(project string) *board.Ticket {
+	if last, _ := ledger.Get(s.newChange(), ledger.LandingKey(project)); last != nil {
+		return s.Lookup(last.Ticket)
+	}
+	return nil
+}
+
 // Secrets lists the registry of secrets by name.
 func (s *Store) Secrets() []*ledger.Secret {
 	s.mu.RLock()

@@ -128,8 +128,8 @@ func (s *Store) commit(ctx context.Context, c *ledger.Change) error {
 	s.mu.Unlock()
 	switch {
 	case answered:
-		_ = s.await(ctx, revision)             // the answer stands even if the replica is slow
-		if err == nil || s.Horizon() <= from { // or else the log that would prove an earlier try may be gone
+		_ = s.await(ctx, revision)                     // the answer stands even if the replica is slow
+		if err == nil || s.Archive().Horizon <= from { // or else the log that would prove an earlier try may be gone
 			return err
 		}
 	case errors.Is(err, ledger.ErrFull), errors.Is(err, ledger.ErrUntaken), errors.Is(err, ledger.ErrDenied):

@@ -44,7 +44,8 @@ func TestAnArchivedTicketIsAsItWasOnEveryHost(t *testing.T) {
 	b.says("show T-1", 1, "no good copy")
 	before.Archived = true
 	for _, h := range f.hosts {
-		if after := h.ticket(key); !reflect.DeepEqual(before, after) || h.output(key) != output {
+		after := h.ticket(key)
+		if after.Offers = before.Offers; !reflect.DeepEqual(before, after) || h.output(key) != output {
 			t.Errorf("%s has\n%+v\nand it was\n%+v", h.Name, after, before)
 		}
 	}
@@ -76,12 +77,15 @@ func TestAChangeBringsATicketBackAndAPruneSparesWhatIsNeeded(t *testing.T) {
 	}
 	a.says("add later --run true --needs gpu --after T-2", 0, "T-4")
 	a.says("archive prune --older-than 1h", 0, "Deleted 0 tickets.")
-	a.says("archive prune --older-than 0 --dry-run", 0, "Would delete 3 tickets")
+	a.says("archive prune --older-than 0 --dry-run", 0, "Would delete 1 ticket: T-3.")
 	a.says("show T-3", 0)
 	a.says("archive prune --older-than 0", 0)
 	a.says("show T-3", 1, "pruned")
+	for _, spared := range []string{"T-1", "T-2"} {
+		a.says("show "+spared, 0, "created")
+	}
 	a.says("why T-4", 0, "gpu")
-	f.eventually("the files of T-3 to go", func() bool { return len(a.files("archive"))+len(a.files("logs"))+len(a.files("work")) == 6 })
+	f.eventually("the files of T-3 to go", func() bool { return len(a.files("archive"))+len(a.files("logs"))+len(a.files("work")) == 7 })
 	a.says("logs T-2", 0, "ran")
 	a.says("add afresh --run true --idempotency-key k2", 0, "T-5")
 }
@@ -107,11 +111,13 @@ func TestAHostThatWasAwayWhileTheLedgerWasTrimmedCatchesUp(t *testing.T) {
 			cursor := away.events(board.TicketCreated)[0].Cursor
 			away.Stop(syscall.SIGTERM)
 			a.says("cancel T-1", 0)
+			a.archives(1) // first, since on git the two could share a commit, whose log would stay
 			_, err := a.API.Import(f.ctx(), strings.NewReader(strings.Repeat(`{"title": "x", "status": "canceled"}`+"\n", 150)))
 			f.must(err)
 			a.archives(151)
 			f.eventually("their events to leave the ledger", func() bool { return len(a.events(board.TicketCreated))+len(a.events(board.TicketImported)) == 0 })
 			a.says("events --after "+cursor, 1, "gone to the archive")
+			a.says("events --since 1h", 1, "gone to the archive")
 			away.restart()
 			f.eventually("the two to have one history", func() bool { return reflect.DeepEqual(a.events(""), away.events("")) })
 			if got := away.ticket("T-1"); !got.Archived || len(got.History) != 2 || away.status().Tickets[board.Backlog] != 0 {
@@ -130,8 +136,11 @@ func TestRetentionRunsByItself(t *testing.T) {
 	}
 	b.archives(5)
 	f.eventually("the logs to fit their space", func() bool { return len(a.files("logs")) == 2 })
-	a.Stop(syscall.SIGTERM)
-	a.restart("--archive-space", "0")
+	for _, h := range f.hosts { // nothing goes that either would keep
+		h.archives(5)
+		h.Stop(syscall.SIGTERM)
+		h.restart("--archive-space", "0")
+	}
 	b.archives(0)
 	f.eventually("every file to go", func() bool { return len(a.files("logs"))+len(a.files("archive"))+len(b.files("archive")) == 0 })
 }

@@ -38,7 +38,8 @@ func TestARestoreHasEverythingAndStopsTheOldFleet(t *testing.T) {
 
 	n := f.newHost("n")
 	a.says("restore "+file, 1, "already running")
-	n.says("restore "+file, 0, "still working")
+	n.says("restore "+file, 1, "has not lost its ledger")
+	n.says("restore --force "+file, 0)
 	n.says("restore "+file, 1, "needs an empty directory")
 	n.rise()
 	for _, old := range f.hosts[:3] {
@@ -46,6 +47,7 @@ func TestARestoreHasEverythingAndStopsTheOldFleet(t *testing.T) {
 			t.Errorf("%s did not stop for good", old.Name)
 		}
 	}
+	a.says("recover", 2, "--force")
 	a.says("up", 2, "replaced by a restore", "n at")
 	j.runsAfter(1)
 	if got := n.events(""); !reflect.DeepEqual(got[:len(history)], history) || n.status().Epoch <= 1 {
@@ -83,7 +85,43 @@ func TestADrillAndABadBackupHarmNothing(t *testing.T) {
 	n.says("restore --drill "+file, 0)
 	n.rise()
 	n.says("why T-1", 0, "paused")
+	n.says("resume", 1, "drill")
 	a.awaitTicket(a.add(board.Draft{Run: "sleep 1"}), board.Done) // which outlasts a call from the other
+}
+
+func TestABackupThatLacksAVolumeReplacesNone(t *testing.T) {
+	f := newFleet(t, 1)
+	a, file := f.host("a"), filepath.Join(f.dir, "fleet.zip")
+	a.add(board.Draft{Status: "canceled"})
+	a.says("archive sweep --older-than 0", 0)
+	a.says("backup "+file, 0)
+	f.must(os.WriteFile(a.files("archive")[0], []byte("rot"), 0o600))
+	a.says("backup "+file, 1, file+".incomplete")
+	n := f.newHost("n")
+	n.says("restore --drill "+file, 0)
+	n.rise()
+	n.ticket("T-1")
+}
+
+func TestARestoreOfARestoreKeepsItsRetentionAndStopsEveryFormerFleet(t *testing.T) {
+	f := newFleet(t, 0)
+	a, file := f.join("a", "--archive-for", "3650d"), filepath.Join(f.dir, "fleet.zip")
+	m, last := f.join("m", "--class", "monitor"), a
+	m.kill()
+	for _, name := range []string{"second", "third"} {
+		last.says("backup "+file, 0)
+		last.kill()
+		last = f.newHost(name)
+		last.says("restore "+file, 0)
+		last.rise()
+	}
+	flags, _ := os.ReadFile(filepath.Join(last.Dir, "flags.json"))
+	f.contains("its flags", string(flags), "3650d")
+	if f.must(a.Start()); a.exit() != 2 {
+		t.Error("the first fleet goes on")
+	}
+	m.restart("--join", printed[wire.Invitation](last, "invite --class monitor").Token) // which was never told
+	last.sees(m, "live")
 }
 
 func TestASurvivorRecoversAllThatWasAcknowledged(t *testing.T) {

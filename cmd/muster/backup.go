@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,9 +43,6 @@ It replaces an earlier backup of that name only once it has been read back whole
 			done := a.notes.busy(func() string { return "backing up" })
 			s, err := save(untilSignal(ctx), c, args[0], noLogs)
 			done()
-			if err == nil && s.Missing > 0 {
-				a.note(fmt.Sprintf("It lacks %s of the archive, which no live worker has.", count(s.Missing, "volume")))
-			}
 			if err == nil && !s.keys {
 				a.note("It is not from a worker, so it cannot restore sealed secrets, or stop the old fleet.")
 			}
@@ -80,6 +78,10 @@ func save(ctx context.Context, c *client.Client, path string, noLogs bool) (s sa
 		return s, err
 	}
 	defer written.Close()
+	if written.Missing > 0 { // which must not replace one that is whole
+		lack := board.Errorf(board.HostFault, "no live worker has a good copy of %s of the archive, so the rest is saved as %s.incomplete", count(written.Missing, "volume"), path)
+		return s, cmp.Or(unwritable(cmp.Or(file.Sync(), os.Rename(file.Name(), path+".incomplete"))), error(lack.Try("muster health")))
+	}
 	size, _ := file.Seek(0, io.SeekCurrent)
 	return saved{path, size, written.Manifest, written.CAKey != nil}, unwritable(file.CloseAtomicallyReplace())
 }
@@ -97,22 +99,21 @@ func (a *app) restore() *cobra.Command {
 		Long:    "Start the fleet again from a backup, in an empty data directory." + newEpoch,
 		Example: "  muster restore muster.zip && muster up\n  muster restore muster.zip --drill --data-dir /tmp/drill", Args: needs("FILE"),
 	})
-	cmd.Flags().BoolVar(&o.Drill, "drill", false, "only to try the backup: leave the old fleet alone, start paused, and connect to no tracker")
+	cmd.Flags().BoolVar(&o.Drill, "drill", false, "only to try the backup: leave the old fleet alone, start no ticket, and connect to no tracker")
 	return cmd
 }
 
 func (a *app) recover() *cobra.Command {
 	var o backup.Options
-	cmd := a.restores(&o, &cobra.Command{
+	return a.restores(&o, &cobra.Command{
 		Use: "recover", Short: "Start the fleet again from this host's own data, after most voters are lost",
 		Long:    "Start the fleet again from this host's own data, when its ledger is lost for good. Stop the daemon first." + newEpoch,
 		Example: "  muster recover && muster up", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
 	})
-	cmd.Flags().BoolVar(&o.Force, "force", false, "even if the other hosts still have the ledger")
-	return cmd
 }
 
 func (a *app) restores(o *backup.Options, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&o.Force, "force", false, "even if the old fleet is still working, which this one then stops")
 	cmd.Flags().BoolVar(&o.Paused, "paused", false, "start no ticket until muster resume")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if slices.Contains(args, "") {
@@ -124,9 +125,7 @@ func (a *app) restores(o *backup.Options, cmd *cobra.Command) *cobra.Command {
 		}
 		done := a.notes.busy(func() string { return "building the new ledger" })
 		r, err := daemon.Restore(cmd.Context(), strings.Join(args, ""), *o)
-		if done(); r.Working != "" {
-			a.note(fmt.Sprintf("The old fleet is still working, as %s says, and muster up here will stop it. To only try the backup, use --drill.", r.Working))
-		} else if err == nil && !r.Stops && !o.Drill {
+		if done(); err == nil && !r.Stops && !o.Drill {
 			a.note("This data is not a worker's, so it cannot stop the old fleet's hosts. Stop them yourself.")
 		}
 		return answer(a, r, err, func() { a.printRestored(r) })

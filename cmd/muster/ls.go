@@ -72,6 +72,8 @@ func (a *app) selects(cmd *cobra.Command, s *client.Selection, run func(context.
 	f.StringSliceVar(&s.Needs, "needs", nil, "only those that need this label")
 	f.StringVar(&s.Assignee, "assignee", "", "only those assigned to or held by this actor, or by me")
 	f.StringVar(&s.Parent, "parent", "", "only the children of this ticket")
+	f.StringVar(&s.Project, "project", "", "only this project's")
+	f.StringVar(&s.Host, "host", "", "only those that run on this host, or last ran there")
 	f.BoolVar(&s.Ready, "ready", false, "only those that you could claim now")
 	f.BoolVar(&s.Stale, "stale", false, "only claims with no heartbeat for 30 minutes")
 	completeWith(cmd, "status", board.Statuses...)

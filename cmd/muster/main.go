@@ -85,6 +85,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
+	group("watching", "The fleet at a glance:", a.open(), a.top())
 	group("tickets", "Tickets:", a.add(), a.ls(), a.show(), a.why(), a.logs(), a.wait(), a.edit(), a.cancel(), a.retry(), a.events(), a.plan(), a.importFile(), a.export())
 	group("deciding", "What needs a person:", a.inbox(), a.answer(), a.approve(), a.reject())
 	group("working", "Working a ticket yourself, or with an agent:", a.claim(), a.heartbeat(), a.comment(), a.move(), a.report(), a.deliver(), a.mcp(), a.skill())

@@ -16,6 +16,7 @@ import (
 
 	"muster/cluster"
 	"muster/config"
+	"muster/internal/api/web"
 	"muster/internal/api/wire"
 	"muster/internal/archive"
 	"muster/internal/board"
@@ -50,6 +51,9 @@ type Server struct {
 	URL       string
 	Cert      *x509.Certificate // of the API, if it has TLS
 	Ready     func() bool
+
+	recent  recent
+	signIns signIns
 }
 
 // Handler serves the API together with what OpenHandler serves.
@@ -64,6 +68,10 @@ func (s *Server) Handler() http.Handler {
 	mux := s.OpenHandler()
 	mux.Handle("/", s.guard(s.masking(routes)))
 	mux.HandleFunc("POST "+tracker.WebhookPath+"{name}", s.Trackers.ServeWebhook) // its signature stands in for a token
+	for _, pattern := range web.Patterns {
+		mux.HandleFunc(pattern, s.onSite(web.Serve))
+	}
+	mux.HandleFunc("POST /signin", s.onSite(s.redeem)) // its code stands in for a token
 	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(document)

@@ -44,15 +44,18 @@ func (s *Server) listArchive(ctx context.Context, g cluster.Grant, in *archiveIn
 	}
 	page, now, sieve, last := wire.Page{Tickets: []wire.Ticket{}}, s.survey(), store.NewSieve(f.words...), ""
 	for _, v := range slices.Backward(s.Store.Volumes()) {
-		if v.Number > number {
+		if v.Number > number || v.Number == number && below == 0 {
 			continue
 		}
 		lines, err := s.Store.Shelf.Lines(v)
 		if err != nil && s.Archivist.Fetch(ctx) == nil {
 			lines, err = s.Store.Shelf.Lines(v)
 		}
-		if err != nil || ctx.Err() != nil {
-			return nil, cmp.Or(err, ctx.Err())
+		if err = cmp.Or(err, ctx.Err()); err != nil && len(page.Tickets) > 0 {
+			page.Next = last
+			return ok(page), nil
+		} else if err != nil {
+			return nil, board.AsError(err).Try(fmt.Sprintf("start a worker that has it; or to pass over it, muster archive list --after %d.0", v.Number))
 		}
 		for _, key := range slices.Backward(slices.Sorted(maps.Keys(lines))) {
 			t := s.archived(v, key, lines[key], sieve)
@@ -74,7 +77,7 @@ func (s *Server) archived(v *ledger.Volume, key board.Key, line []byte, sieve st
 	var entry struct{ Ticket *board.Ticket }
 	if !sieve.Passes(line) {
 		return nil
-	} else if _, home := s.Store.Where(key); home != nil && home.Number == v.Number {
+	} else if where, home := s.Store.Where(key); where == store.InArchive && home.Number == v.Number {
 		_ = json.Unmarshal(line, &entry) // the volume's sum has been checked
 	}
 	return entry.Ticket
@@ -108,13 +111,17 @@ func (s *Server) sweep(ctx context.Context, _ cluster.Grant, in *struct{ Body wi
 }
 
 func (s *Server) prune(ctx context.Context, g cluster.Grant, in *struct{ Body wire.ArchiveRequest }) (*reply[wire.Tidied], error) {
-	before, err := cutoff(in.Body, s.Settings.ArchiveFor)
+	before, err := cutoff(in.Body, s.Archivist.Retention().For)
 	s.Store.CatchUp(ctx)
-	due := archive.Due(s.Store.Volumes(), before, math.MaxInt64)
+	due := s.Archivist.Fates(archive.Due(s.Store.Volumes(), before, math.MaxInt64))
 	if err == nil && !in.Body.DryRun {
 		err = s.Archivist.Prune(ctx, g.Actor, due)
 	}
-	return ok(presentTidied(due, in.Body.DryRun)), err
+	var deleted []*ledger.Volume
+	for _, f := range due {
+		deleted = append(deleted, f.Deleted)
+	}
+	return ok(presentTidied(deleted, in.Body.DryRun)), err
 }
 
 func presentArchive(volumes []*ledger.Volume) (out wire.Archive) {

@@ -55,6 +55,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			w.Header().Set(wire.StaleHeader, strconv.Itoa(int(time.Since(contact.Last.Round(0)).Seconds())))
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
 		r.Header.Set("Content-Type", "application/json") // whatever curl -d calls it
 		ctx, cancel := context.WithCancel(context.WithValue(r.Context(), grantKey{}, g))
 		defer cancel()
@@ -87,9 +88,9 @@ func (s *Server) identify(r *http.Request) (cluster.Grant, error) {
 			return cluster.Grant{}, err
 		}
 	}
-	switch scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); {
-	case strings.EqualFold(scheme, "Bearer"):
-		token = strings.TrimSpace(token)
+	switch header := r.Header.Get("Authorization"); {
+	case strings.HasPrefix(strings.ToLower(header), "bearer"):
+		token := bearer(header)
 		g, err := s.Node.Verify(token)
 		if err != nil && s.Store.CatchUp(r.Context()) { // another host may have made it a moment ago
 			return s.Node.Verify(token)
@@ -101,6 +102,22 @@ func (s *Server) identify(r *http.Request) (cluster.Grant, error) {
 		return cluster.Grant{}, board.Errorf(board.Unauthenticated, "a run must use its own token").Try("leave MUSTER_TOKEN as the run was given it")
 	}
 	return cluster.Grant{}, board.Errorf(board.Unauthenticated, "the request has no API token").Try(`send the header "Authorization: Bearer $(muster token)"`)
+}
+
+func bearer(header string) string {
+	_, token, _ := strings.Cut(header, " ")
+	return strings.TrimSpace(token)
+}
+
+// onSite guards a route that takes no token.
+func (s *Server) onSite(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := s.checkSite(r); err != nil {
+			fail(w, err)
+		} else {
+			next(w, r)
+		}
+	}
 }
 
 // checkSite keeps web pages out: those of other origins, and those whose name has been pointed at this address.

@@ -16,6 +16,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/ledger"
+	"muster/ownership"
 	"muster/store"
 )
 
@@ -71,14 +72,25 @@ func moment(field, text string) (time.Time, error) {
 
 // start returns where a request begins. It refuses a cursor from which some events would be missed in silence.
 func (s *Server) start(ctx context.Context, in *eventsInput) (store.Cursor, error) {
-	if strings.EqualFold(in.After, "now") {
+	if in.After != "" {
 		s.Store.Freshen(ctx)
+	}
+	if strings.EqualFold(in.After, "now") {
 		return store.EndOf(s.Store.Revision()), nil
 	}
 	from, valid := store.ParseCursor(in.After)
-	switch horizon := s.Store.Horizon(); {
+	since, _ := moment("since", in.Since) // which has been checked
+	ofTickets := in.Ticket == "" && (len(in.Name) == 0 || slices.ContainsFunc(in.Name, func(name string) bool { return !strings.HasPrefix(name, "host") && !strings.HasPrefix(name, "fleet") }))
+	switch horizon, dropped := s.Store.Archive().Horizon, s.Store.Archive().Dropped; {
 	case !valid && in.After != "":
 		return from, invalid("after", fmt.Sprintf("%.40q is not a cursor, a revision or now", in.After), "muster events --json shows the cursor of each")
+	case from.Revision > s.Store.Revision() && s.Store.CatchUp(ctx) && from.Revision > s.Store.Revision():
+		return from, invalid("after", fmt.Sprintf("%s is later than the fleet's last commit, %d", in.After, s.Store.Revision()), "check that the cursor is this fleet's")
+	case in.Host != "" && !slices.ContainsFunc(s.Store.Hosts(), func(h *ownership.Host) bool { return strings.EqualFold(h.Name, in.Host) }) && !in.Follow:
+		return from, invalid("host", fmt.Sprintf("there has been no host named %.70q", in.Host), "muster hosts")
+	case ofTickets && in.Since != "" && since.Before(dropped):
+		return from, board.Errorf(board.NoSuchThing, "some events since then have gone to the archive with their tickets").
+			Try("muster events --since " + dropped.Add(time.Second).UTC().Format(time.RFC3339) + ", or muster archive list")
 	case in.Ticket == "" && from.Revision != 0 && from.Before(store.EndOf(horizon)):
 		return from, board.Errorf(board.NoSuchThing, "some events after %s have gone to the archive with their tickets", in.After).Try(fmt.Sprintf("muster events --after %d", horizon))
 	}

@@ -45,6 +45,7 @@ func (r router) fleetRoutes() {
 	route(r, board.Operate, operation(http.MethodPut, "/ledger", "moveLedger", "Move the fleet to another ledger"), r.moveLedger)
 	route(r, board.Operate, operation(http.MethodPost, "/invitations", "inviteHost", "Make a single-use join token"), r.invite)
 	route(r, board.Operate, operation(http.MethodPost, "/tokens", createToken, "Make an API token"), r.token)
+	route(r, board.Read, operation(http.MethodPost, "/signin", "signIn", "Make a link that signs a browser in as the caller"), r.link)
 	route(r, board.Operate, operation(http.MethodDelete, "/tokens", "revokeTokens", "Revoke every API token"),
 		func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
 			err := r.Node.RevokeTokens(ctx, g.Actor)
@@ -56,7 +57,7 @@ func (s *Server) status(g cluster.Grant) *reply[wire.Status] {
 	f := s.Health.Facts()
 	out := wire.Status{
 		Fleet: s.Node.Fleet(), Host: s.Node.Name, Class: string(s.Node.Class), URL: s.URL, Ready: s.Ready(), Paused: f.Paused,
-		Actor: string(g.Actor), ReadOnly: g.ReadOnly || s.Node.Class == ownership.Monitor,
+		Actor: string(g.Actor), ReadOnly: s.readOnly(g),
 		Ledger: wire.Ledger{Place: f.Ledger, Kind: f.Ledger.Kind(), Survival: f.Survival(), InTouch: f.Contact.InTouch, Synced: f.Contact.Last, Revision: int64(s.Store.Revision())},
 		Hosts:  s.presentHosts(f.Fleet), Rosters: map[string][]string{}, Outage: f.Fleet.Outage,
 		Tickets: map[board.Status]int{}, Notices: f.Notices(), Archive: presentArchive(s.Store.Volumes()),

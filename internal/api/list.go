@@ -28,6 +28,8 @@ type Selection struct {
 	Needs    []string `query:"needs" doc:"Needs all of these labels."`
 	Assignee string   `query:"assignee" doc:"Assigned to or held by this actor, or by the caller for me."`
 	Parent   string   `query:"parent" doc:"Children of this ticket."`
+	Project  string   `query:"project" doc:"Of this project."`
+	Host     string   `query:"host" doc:"Running on this host, or last run there."`
 	Ready    bool     `query:"ready" doc:"The caller could claim it now."`
 	Stale    bool     `query:"stale" doc:"Its holder has sent no heartbeat for 30 minutes."`
 }
@@ -79,6 +81,8 @@ func (s *Server) filter(ctx context.Context, by board.Actor, in Selection) (f fi
 	f.add(in.Assignee != "", func(t *board.Ticket) bool {
 		return who.Names(t.Holder) || who.Names(t.Assignee) || t.Assignee.Names(who)
 	})
+	f.add(in.Project != "", func(t *board.Ticket) bool { return strings.EqualFold(t.Project, in.Project) })
+	f.add(in.Host != "", func(t *board.Ticket) bool { return strings.EqualFold(t.LastRun().Host, in.Host) })
 	f.add(in.Stale, func(t *board.Ticket) bool { return t.Stale(time.Now()) })
 	f.add(in.Ready, func(t *board.Ticket) bool {
 		return t.Status == board.Todo && t.Kind == board.Task && !t.Automatic() && t.MayClaim(by, s.Store) == nil

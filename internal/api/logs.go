@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,15 +28,20 @@ type logsInput struct {
 func (s *Server) logs(ctx context.Context, g cluster.Grant, in *logsInput) (*huma.StreamResponse, error) {
 	s.Store.Freshen(ctx)
 	t, err := s.find(ctx, in.Key)
-	if err != nil {
+	if err = cmp.Or(err, s.mayRead(g, t)); err != nil {
 		return nil, err
-	}
-	if own := s.Store.OpenTicket(g.Ticket); g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Subject() != t.Key) {
-		return nil, board.Errorf(board.Forbidden, "a run may read only the output of its own ticket, and of what it reviews").Try("muster logs " + g.Ticket.String())
 	}
 	return stream(func(out lines[wire.Output]) error {
 		return (&logReader{Server: s, out: out, follow: in.Follow}).read(ctx, t.Key)
 	}), nil
+}
+
+// mayRead keeps a run from the output and the code of other tickets.
+func (s *Server) mayRead(g cluster.Grant, t *board.Ticket) error {
+	if own := s.Store.OpenTicket(g.Ticket); t != nil && g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Subject() != t.Key) {
+		return board.Errorf(board.Forbidden, "a run may read only the output of its own ticket, and of what it reviews").Try("muster logs " + g.Ticket.String())
+	}
+	return nil
 }
 
 // logReader reads a ticket's runs one after another, each from the host that ran it.

@@ -28,6 +28,7 @@ func (s *Server) PeerHandler() http.Handler {
 		offset, _ := strconv.ParseInt(r.FormValue("offset"), 10, 64)
 		return s.readOwnLog(filepath.Base(r.PathValue("run")), offset)
 	})
+	s.Node.Answer(mux, "GET diff/{key}", ownership.Monitor, s.answerDiff)
 	s.Desk.Checkpoints.Serve(mux)
 	s.Authority.Serve(mux)
 	s.Trackers.Serve(mux)

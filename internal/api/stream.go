@@ -18,6 +18,7 @@ const linesType = "application/x-ndjson"
 
 func (r router) streamRoutes() {
 	route(r, board.Read, ofLines[wire.Event](r, operation(http.MethodGet, "/events", "listEvents", "Stream events, oldest first")), r.events)
+	route(r, board.Read, ofLines[wire.Overview](r, operation(http.MethodGet, "/overview", "getOverview", "Get or follow all that the page and muster top show")), r.overview)
 	route(r, board.Read, ofLines[wire.Output](r, tool("logs", operation(http.MethodGet, "/tickets/{key}/logs", "readLogs", "Read the output of a ticket's runs"))), r.logs)
 	route(r, board.Read, ofLines[tickets.Exported](r, operation(http.MethodGet, "/export", "exportTickets", "Stream open tickets, in a form that an import reads back")), r.export)
 }

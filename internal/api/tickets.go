@@ -35,6 +35,7 @@ func (r router) ticketRoutes() {
 	route(r, board.Read, get("show", "/tickets/{key}", "showTicket", "Get a ticket with its baseline, reports, comments and history"), r.show)
 	route(r, board.Read, get("why", "/tickets/{key}/why", "explainTicket", "Say why a ticket is not moving"), r.why)
 	route(r, board.Read, get("report", "/tickets/{key}/template", "getTemplate", "Get a report to fill in for a ticket"), r.template)
+	route(r, board.Read, operation(http.MethodGet, "/tickets/{key}/diff", "getDiff", "Get what a project's ticket has pushed"), r.diff)
 	route(r, board.Read, get("inbox", "/inbox", "listNeeds", "List what needs a person, the most pressing first"), r.inbox)
 	route(r, board.Read, get("plan", "/plan", "getPlan", "List what the workflow pass would do now, and do none of it"), r.plan)
 	route(r, board.Read, tool("wait", operation(http.MethodPost, "/wait", "waitForTickets", "Wait until tickets are done or can go no further")), r.wait)
@@ -80,7 +81,7 @@ func (s *Server) importFile(ctx context.Context, g cluster.Grant, in *importInpu
 	return ok(out), err
 }
 
-func (s *Server) show(ctx context.Context, _ cluster.Grant, in *TicketPath) (*reply[wire.Ticket], error) {
+func (s *Server) show(ctx context.Context, g cluster.Grant, in *TicketPath) (*reply[wire.Ticket], error) {
 	t, err := s.find(ctx, in.Key)
 	if err != nil {
 		return nil, err
@@ -88,6 +89,7 @@ func (s *Server) show(ctx context.Context, _ cluster.Grant, in *TicketPath) (*re
 	out := presentTicket(t, s.survey())
 	where, _ := s.Store.Where(t.Key)
 	out.Reports, out.Waivers, out.Archived = nil, nil, where == store.InArchive
+	out.Offers = s.offers(g, t)
 	_, err = s.eachEvent(0, t.Key, func(e store.Event) error {
 		out.History = append(out.History, presentEvent(e, t.Key))
 		if e.Delivery != nil && e.Delivery.Round < t.Round {

@@ -75,6 +75,9 @@ func (s *Server) backup(ctx context.Context, _ cluster.Grant, in *backupInput) (
 	if s.Store.CatchUp(ctx); s.Store.Fleet().Epoch == 0 {
 		return nil, board.Errorf(board.LedgerUnavailable, "this host has yet to copy the ledger").Try("muster status, or ask another host")
 	}
+	for _, v := range s.Store.Volumes() {
+		_, _ = s.Store.Shelf.Get(v.Sum) // which sets a damaged one aside
+	}
 	_ = s.Archivist.Fetch(ctx) // the manifest counts what is missing
 	snapshot, err := backup.Take(s.Node, s.Store, s.Settings.DataDir)
 	if err != nil {

@@ -6,11 +6,8 @@
 package archive
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -21,12 +18,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/store"
-)
-
-// A volume is read whole to find one ticket, so it is kept small.
-const (
-	volumeTickets = 1000
-	volumeBytes   = 4 << 20
 )
 
 // Archivist is one host's part in the archive.
@@ -88,12 +79,12 @@ func (a *Archivist) excess() int {
 }
 
 func (a *Archivist) pass(ctx context.Context, now time.Time) error {
-	s := a.Settings
+	s, keep := a.Settings, a.Retention()
 	reached, _, err := a.sweep(ctx, now.Add(-s.ArchiveAfter), s.ArchiveAfter/8)
 	if err == nil {
 		err = a.trim(ctx, reached, now)
 	}
-	return errors.Join(err, a.Prune(ctx, board.HostActor(a.Node.Name), Due(a.Store.Volumes(), now.Add(-s.ArchiveFor), s.ArchiveSpace)))
+	return errors.Join(err, a.Prune(ctx, board.HostActor(a.Node.Name), a.Fates(Due(a.Store.Volumes(), now.Add(-keep.For), keep.Space))))
 }
 
 // Sweep archives the tickets that finished before a time, and returns the new volumes.
@@ -149,61 +140,8 @@ func (a *Archivist) sweep(ctx context.Context, before time.Time, slack time.Dura
 	if !due {
 		return 0, nil, nil
 	}
-	var (
-		tickets []*board.Ticket
-		lines   bytes.Buffer
-		read    = a.Store.Revision()
-	)
-	shelve := func() {
-		v, file := store.Pack(tickets, lines.Bytes())
-		v.Revision = read
-		made, tickets, err = append(made, v), nil, a.shelve(ctx, v, file, tickets)
-		lines.Reset()
-	}
-	a.Eligible(before, func(t *board.Ticket) bool {
-		entry := store.Archived{Key: t.Key, Ticket: t}
-		if entry.Events, err = a.Store.History(0, t.Key); err != nil {
-			return false
-		} else if n := len(entry.Events); n > 0 {
-			reached = max(reached, entry.Events[n-1].Revision)
-		}
-		if tickets, err = append(tickets, t), json.NewEncoder(&lines).Encode(entry); err == nil && (len(tickets) == volumeTickets || lines.Len() > volumeBytes) {
-			shelve()
-		}
-		return err == nil
-	})
-	if err == nil && len(tickets) > 0 {
-		shelve()
-	}
-	return reached, made, err
-}
-
-// shelve stores a volume and lists it, and then takes its tickets out of the ledger.
-func (a *Archivist) shelve(ctx context.Context, v *ledger.Volume, file []byte, tickets []*board.Ticket) error {
-	if err := a.spread(ctx, v, file); err != nil {
-		return err
-	}
-	err := a.Store.Update(ctx, func(c *ledger.Change) error {
-		if err := c.EditArchive(func(a *ledger.Archive) { a.Volumes++; v.Number = a.Volumes }); err != nil {
-			return err
-		} else if slices.ContainsFunc(tickets, a.changed) {
-			return board.Errorf(board.Conflict, "one of the tickets changed meanwhile").Try("run it again")
-		}
-		ledger.Put(c, v.Key(), v)
-		c.Tell(board.Event{
-			Name: board.ArchiveFilled, Time: time.Now(), Actor: board.HostActor(a.Node.Name), Host: a.Node.Name,
-			Message: fmt.Sprintf("volume %d, tickets: %d", v.Number, len(tickets)),
-		})
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return store.UpdateEach(ctx, a.Store, tickets, func(c *ledger.Change, t *board.Ticket) error { return c.Shelve(v, t) })
-}
-
-// changed keeps a volume from hiding a later version of a ticket in an earlier volume.
-func (a *Archivist) changed(copied *board.Ticket) bool {
-	t := a.Store.Lookup(copied.Key)
-	return t == nil || t.Version != copied.Version
+	b := a.newBinder(ctx)
+	a.Eligible(before, b.add)
+	err = b.bind()
+	return b.reached, b.made, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -60,8 +61,11 @@ func (a *Archivist) Missing() []*ledger.Volume {
 
 // Copy makes this host's files match the ledger's list of volumes, until ctx ends.
 func (a *Archivist) Copy(ctx context.Context) error {
-	for had := []*ledger.Volume(nil); ctx.Err() == nil; {
+	for had := a.Store.Volumes(); ctx.Err() == nil; {
 		changed, volumes, next := a.Store.HostsChanged(), a.Store.Volumes(), time.Minute
+		if len(volumes) > 0 { // so that rot is found while another host has a good copy
+			_, _ = a.Store.Shelf.Get(volumes[rand.N(len(volumes))].Sum)
+		}
 		if a.Fetch(ctx) != nil {
 			next = 5 * time.Second
 		}

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"muster/internal/board"
 	"muster/internal/ledger"
+	"muster/ownership"
 	"muster/store"
 )
 
@@ -29,43 +31,94 @@ func Due(volumes []*ledger.Volume, before time.Time, space int64) []*ledger.Volu
 	return volumes
 }
 
-// Prune deletes some volumes for the whole fleet. A ticket in them that an open one needs goes back to the ledger.
-func (a *Archivist) Prune(ctx context.Context, by board.Actor, volumes []*ledger.Volume) error {
+// Retention returns the most that any worker wants kept, so that one with the defaults deletes nothing that another would keep.
+func (a *Archivist) Retention() (r ownership.Retention) {
+	v := a.Node.View()
+	for _, name := range v.Raw.Names() {
+		r = r.Or(v.Host(name).Retention)
+	}
+	if r.For == 0 || a.Node.Class == ownership.Worker {
+		r = r.Or(ownership.Retention{For: a.Settings.ArchiveFor, Space: a.Settings.ArchiveSpace})
+	}
+	return r
+}
+
+// Fate says what a prune does with the tickets whose last copy is in a volume.
+type Fate struct {
+	*ledger.Volume
+	Deleted *ledger.Volume // only its spans
+	spared  []board.Key    // they are back in the ledger, or an open ticket needs them
+}
+
+// Fates judges some volumes, and leaves out any in which every ticket is spared.
+func (a *Archivist) Fates(volumes []*ledger.Volume) (fates []Fate) {
+	var needed map[board.Key]bool
+	if len(volumes) > 0 {
+		needed = a.needed()
+	}
 	for _, v := range volumes {
-		if err := a.empty(ctx, v); err != nil {
-			return err
+		f := Fate{Volume: v, Deleted: &ledger.Volume{Size: v.Size}}
+		for _, span := range v.Spans {
+			for key := span[0]; key <= span[1]; key++ {
+				switch where, last := a.Store.Where(key); {
+				case last == nil || last.Number != v.Number:
+				case where == store.InLedger || needed[key]:
+					f.spared = append(f.spared, key)
+				default:
+					f.Deleted.Add(key)
+				}
+			}
 		}
-		err := a.Store.Update(ctx, func(c *ledger.Change) error {
-			if stands, err := ledger.Get(c, v.Key()); stands == nil {
+		if len(f.spared) < v.Count() || a.Store.Shelf.Lacks(v) {
+			fates = append(fates, f)
+		}
+	}
+	return fates
+}
+
+// Prune deletes some volumes for the whole fleet. The tickets that are spared go into a new one first, with their histories.
+func (a *Archivist) Prune(ctx context.Context, by board.Actor, fates []Fate) error {
+	for _, f := range fates {
+		lines, lost := a.Store.Shelf.Lines(f.Volume)
+		if lost == nil { // one that is lost must not be kept for ever
+			if err := cmp.Or(a.spare(ctx, f.spared), a.forget(ctx, f.Deleted, lines)); err != nil {
 				return err
 			}
-			ledger.Delete(c, v.Key())
-			c.Tell(board.Event{Name: board.ArchivePruned, Time: time.Now(), Actor: by, Message: fmt.Sprintf("volume %d, tickets: %d", v.Number, v.Count())})
+		}
+		err := a.Store.Update(ctx, func(c *ledger.Change) error {
+			if stands, err := ledger.Get(c, f.Key()); stands == nil {
+				return err
+			}
+			ledger.Delete(c, f.Key())
+			c.Tell(board.Event{Name: board.ArchivePruned, Time: time.Now(), Actor: by, Message: fmt.Sprintf("volume %d, tickets: %d", f.Number, f.Deleted.Count())})
 			return c.EditArchive(func(*ledger.Archive) {})
 		})
 		if err != nil {
 			return err
 		}
-		_ = os.Remove(a.Store.Shelf.Path(v.Sum)) // other hosts follow in a moment
+		_ = os.Remove(a.Store.Shelf.Path(f.Sum)) // other hosts follow in a moment
 	}
 	return nil
 }
 
-// empty leaves nothing that depends on a volume.
-func (a *Archivist) empty(ctx context.Context, v *ledger.Volume) error {
-	lines, _ := a.Store.Shelf.Lines(v) // one that is lost must not be kept for ever
-	needed := a.needed()
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(lines)), func(key board.Key) bool {
-		_, last := a.Store.Where(key)
-		return last == nil || last.Number != v.Number
-	})
-	return store.UpdateEach(ctx, a.Store, keys, func(c *ledger.Change, key board.Key) error {
+func (a *Archivist) spare(ctx context.Context, keys []board.Key) error {
+	b := a.newBinder(ctx)
+	b.stays = true
+	for _, key := range keys {
+		if t, err := a.Store.Ticket(key); err != nil || !b.add(t) {
+			return cmp.Or(err, b.err)
+		}
+	}
+	return b.bind()
+}
+
+// forget frees the idempotency keys of some tickets.
+func (a *Archivist) forget(ctx context.Context, deleted *ledger.Volume, lines map[board.Key][]byte) error {
+	return store.UpdateEach(ctx, a.Store, slices.Collect(maps.Keys(lines)), func(c *ledger.Change, key board.Key) error {
 		var entry struct {
 			Ticket board.Spec `json:"ticket"`
 		}
-		if needed[key] {
-			return c.Unshelve(key)
-		} else if err := json.Unmarshal(lines[key], &entry); err != nil || entry.Ticket.IdempotencyKey == "" {
+		if err := json.Unmarshal(lines[key], &entry); err != nil || entry.Ticket.IdempotencyKey == "" || !deleted.Has(key) {
 			return err
 		}
 		filing, err := ledger.Get(c, ledger.FilingKey(entry.Ticket.IdempotencyKey))
@@ -74,52 +127,4 @@ func (a *Archivist) empty(ctx context.Context, v *ledger.Volume) error {
 		}
 		return err
 	})
-}
-
-// trim drops the logs that nothing needs, of the commits up to a revision and of those past archive_after.
-func (a *Archivist) trim(ctx context.Context, reached ledger.Revision, now time.Time) error {
-	old, ancient := now.Add(-a.Settings.ArchiveAfter), now.Add(-a.Settings.ArchiveFor)
-	reached = max(reached, a.Store.Horizon())
-	var spent []ledger.Position
-	for after, more := ledger.Revision(0), true; more; {
-		commits, err := a.Store.Commits(after)
-		if err != nil {
-			return err
-		}
-		more = len(commits) > 0
-		for _, c := range commits {
-			if after = c.Revision; len(c.Events) > 0 && c.Events[0].Time.Before(old) {
-				reached = max(reached, c.Revision)
-			} else if len(c.Events) > 0 && c.Revision > reached {
-				more = false
-				break
-			}
-			if !slices.ContainsFunc(c.Events, func(e board.Event) bool { return a.wanted(e, c.Revision, ancient) }) {
-				spent = append(spent, c.Position)
-			}
-		}
-	}
-	spent = slices.DeleteFunc(spent, func(p ledger.Position) bool { return p.Revision > reached })
-	if !slices.ContainsFunc(spent, func(p ledger.Position) bool { return p.Revision > a.Store.Horizon() }) && len(spent) < volumeTickets {
-		return nil // each trim leaves a log of its own, which must not call for another
-	}
-	return store.UpdateEach(ctx, a.Store, slices.Collect(slices.Chunk(spent, 40)), func(c *ledger.Change, some []ledger.Position) error {
-		for _, p := range some {
-			c.DropLog(p.Op)
-		}
-		return c.EditArchive(func(a *ledger.Archive) { a.Horizon = max(a.Horizon, some[len(some)-1].Revision) })
-	})
-}
-
-// wanted reports whether the ledger is still the home of an event. Those of hosts and of the fleet stay for as long as the archive would keep them.
-func (a *Archivist) wanted(e board.Event, at ledger.Revision, ancient time.Time) bool {
-	if e.Ticket == 0 {
-		return e.Time.After(ancient)
-	}
-	for key := max(e.Ticket, e.Through); key >= e.Ticket; key-- {
-		if where, v := a.Store.Where(key); where != store.Pruned && (v == nil || v.Revision < at) {
-			return true
-		}
-	}
-	return false
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"muster/cluster"
@@ -49,8 +51,9 @@ type Manifest struct {
 // source is a manifest with the fleet's CA, whose key opens its secrets and stops its hosts.
 type source struct {
 	Manifest
-	CA    []byte             `json:"ca"`
-	CAKey ed25519.PrivateKey `json:"ca_key"`
+	CA      []byte             `json:"ca"`
+	CAKey   ed25519.PrivateKey `json:"ca_key"`
+	Formers []cluster.Former   `json:"formers,omitempty"` // that its host was still calling on
 }
 
 // Snapshot is a host's replica as of one revision.
@@ -69,7 +72,7 @@ func Take(n *cluster.Node, s *store.Store, dataDir string) (*Snapshot, error) {
 	}
 	_ = os.Remove(records.Name()) // so that no crash leaves it behind
 	snap := &Snapshot{dir: dataDir, records: records}
-	snap.source = source{Manifest{Format: format, Version: config.Version(), Fleet: n.Fleet(), Host: n.Name, AsOf: s.Contact().Last}, n.CA, n.CAKey}
+	snap.source = source{Manifest{Format: format, Version: config.Version(), Fleet: n.Fleet(), Host: n.Name, AsOf: s.Contact().Last}, n.CA, n.CAKey, n.Formers}
 	buffer := bufio.NewWriter(records)
 	encoder := gob.NewEncoder(buffer)
 	snap.Revision, err = s.Dump(func(e ledger.Entry) error {
@@ -180,8 +183,11 @@ func (f *File) check() error {
 		return fmt.Errorf("Muster %.60s made it, in a format that this version does not read", f.Version) //nolint:staticcheck // a name
 	}
 	for _, entry := range f.zip.File {
-		if err := copyOut(entry, io.Discard); err != nil {
+		sum := sha256.New()
+		if err := copyOut(entry, sum); err != nil {
 			return fmt.Errorf("%.80q is damaged: %w", entry.Name, err)
+		} else if dir, name := path.Split(entry.Name); dir == store.ArchiveDir+"/" && !strings.HasPrefix(name, fmt.Sprintf("%x.", sum.Sum(nil))) {
+			return fmt.Errorf("%.90q was damaged before it was saved", entry.Name)
 		}
 	}
 	return nil

@@ -3,14 +3,17 @@ package backup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"muster/cluster"
+	"muster/config"
 	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/internal/runner/secret"
@@ -22,8 +25,8 @@ import (
 type Options struct {
 	DataDir string
 	Paused  bool
-	Force   bool // to recover a fleet that still has its ledger
-	// Drill leaves the old fleet alone. The new one is paused, and is connected to no tracker.
+	Force   bool // to replace a fleet that is working
+	// Drill leaves the old fleet alone. The new one stays paused, and is connected to no tracker.
 	Drill bool
 	Fatal func(error) // as for [cluster.OpenCouncil]
 }
@@ -38,9 +41,8 @@ type Restored struct {
 	AsOf     time.Time       `json:"as_of"`
 	Tickets  int             `json:"tickets"`
 	Others   []string        `json:"hosts_to_rejoin"`
-	Unsealed []string        `json:"secrets_to_set"`             // those whose values could not be opened
-	Working  string          `json:"former_worker_up,omitempty"` // one that still has the former fleet's ledger
-	Stops    bool            `json:"stops_former_fleet"`         // at its first start
+	Unsealed []string        `json:"secrets_to_set"`     // those whose values could not be opened
+	Stops    bool            `json:"stops_former_fleet"` // at its first start
 }
 
 // Restore makes an empty directory the first host of a backup's fleet.
@@ -58,10 +60,8 @@ func Restore(ctx context.Context, name string, o Options) (Restored, error) {
 	whole, err := f.records()
 	if err != nil {
 		return Restored{}, unreadable(name, err)
-	} else if err := f.unpack(o.DataDir); err != nil {
-		return Restored{}, err
 	}
-	return succeed(ctx, f.source, whole, nil, o)
+	return succeed(ctx, f.source, whole, o, func(*cluster.Identity) error { return f.unpack(o.DataDir) })
 }
 
 // Recover makes a stopped host the first of its fleet's next epoch, from whichever of its replica and its copy of the ledger is newer.
@@ -71,8 +71,10 @@ func Recover(ctx context.Context, o Options) (Restored, error) {
 		return Restored{}, err
 	} else if !id.Enrolled() || id.Founding {
 		return Restored{}, board.Errorf(board.NoSuchThing, "there is no host in %s that has run", o.DataDir).Try("name a survivor's --data-dir, or muster restore FILE")
+	} else if id.ReplacedBy != "" && !o.Force {
+		return Restored{}, board.AsError(cluster.Replaced(id.ReplacedBy)).Try("muster up --join TOKEN; or to start yet another fleet from this host's data, muster recover --force")
 	}
-	from := source{Manifest{Fleet: id.Fleet(), Host: id.Name}, id.CA, id.CAKey}
+	from := source{Manifest{Fleet: id.Fleet(), Host: id.Name}, id.CA, id.CAKey, id.Formers}
 	replica, err := readReplica(o.DataDir, &from.AsOf)
 	voted, unusable := id.Salvage(ctx, o.Fatal)
 	if voted.Revision >= replica.Revision {
@@ -82,7 +84,10 @@ func Recover(ctx context.Context, o Options) (Restored, error) {
 		return Restored{}, board.Errorf(board.HostFault, "the ledger cannot be read from %s: %v", o.DataDir, cmp.Or(err, os.ErrNotExist)).
 			Try("recover from another host; or move the ledger directory away, and this uses muster.db alone")
 	}
-	done, err := succeed(ctx, from, replica, id, o)
+	done, err := succeed(ctx, from, replica, o, func(successor *cluster.Identity) error {
+		successor.LedgerSetting = id.LedgerSetting
+		return cluster.KeepAside(o.DataDir, false)
+	})
 	if err == nil {
 		_ = os.Remove(filepath.Join(o.DataDir, store.File)) // one that stays is brought into line at the next start
 	}
@@ -108,7 +113,7 @@ func readReplica(dataDir string, asOf *time.Time) (whole ledger.Batch, err error
 }
 
 // succeed starts the next epoch. Storing its identity is its one commit: until then the directory is as good as it was.
-func succeed(ctx context.Context, from source, whole ledger.Batch, survivor *cluster.Identity, o Options) (Restored, error) {
+func succeed(ctx context.Context, from source, whole ledger.Batch, o Options, prepare func(*cluster.Identity) error) (Restored, error) {
 	var fleet *ledger.Fleet
 	if i := slices.IndexFunc(whole.Entries, func(e ledger.Entry) bool { return e.Key == string(ledger.FleetKey) }); i >= 0 {
 		fleet, _ = ledger.Decode[ledger.Fleet](whole.Entries[i].Value)
@@ -118,25 +123,25 @@ func succeed(ctx context.Context, from source, whole ledger.Batch, survivor *clu
 	}
 	// By the clock, so that a later restore of an earlier backup is still the later epoch.
 	fleet.Epoch, fleet.Moves = max(fleet.Epoch+1, ownership.Epoch(time.Now().Unix())), fleet.Moves+1
-	fleet.Gossip, fleet.Paused = ledger.Rotation{}, fleet.Paused || o.Paused || o.Drill
-	id, err := cluster.NewSuccessor(o.DataDir, &cluster.Former{CA: from.CA, Epoch: fleet.Epoch, Since: time.Now(), Untold: map[string]string{}})
+	fleet.Gossip, fleet.Paused, fleet.Drill = ledger.Rotation{}, fleet.Paused || o.Paused || o.Drill, o.Drill
+	id, err := cluster.NewSuccessor(o.DataDir)
 	if err != nil {
 		return Restored{}, err
 	}
 	t := &transfer{
-		Restored: Restored{id.Fleet(), from.Fleet, fleet.Epoch, from.Host, whole.Revision, from.AsOf, 0, []string{}, []string{}, "", from.CAKey != nil && !o.Drill},
-		fleet:    fleet, drill: o.Drill, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
+		Restored: Restored{id.Fleet(), from.Fleet, fleet.Epoch, from.Host, whole.Revision, from.AsOf, 0, []string{}, []string{}, from.CAKey != nil && !o.Drill},
+		fleet:    fleet, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
 	}
-	if whole = t.carry(whole); t.Stops {
-		id.Former.CAKey, id.Former.Untold = from.CAKey, t.workers
-		t.Working = id.Former.Working(ctx)
+	if id.Formers = []cluster.Former{{}}; !o.Drill {
+		fleet.Follows = strings.TrimSpace(fleet.Follows + " " + from.Fleet)
+		id.Formers = append(from.Formers, cluster.Former{CA: from.CA, CAKey: from.CAKey, Epoch: fleet.Epoch, Since: time.Now(), Untold: t.workers})
 	}
-	if survivor != nil && t.Working != "" && !o.Force {
-		return Restored{}, board.Errorf(board.Conflict, "the fleet has not lost its ledger: %s has it, and may have more than this host", t.Working).Try("muster up; or to replace that fleet all the same, muster recover --force")
-	} else if survivor != nil {
-		id.LedgerSetting, err = survivor.LedgerSetting, cluster.KeepAside(o.DataDir, false)
+	whole = t.carry(whole)
+	if up := id.Formers[len(id.Formers)-1].Working(ctx); up != "" && !o.Force {
+		return Restored{}, board.Errorf(board.Conflict, "the fleet has not lost its ledger: %s has it, and perhaps more than this would", up).
+			Try("stop that fleet first, or add --force to have it stopped; muster restore --drill only tries a backup")
 	}
-	if err != nil {
+	if err := errors.Join(prepare(id), config.RememberRetention(o.DataDir, t.retention.For, t.retention.Space)); err != nil {
 		return Restored{}, err
 	} else if err := id.Seed(ctx, whole, o.Fatal); err != nil {
 		return Restored{}, err
@@ -147,10 +152,10 @@ func succeed(ctx context.Context, from source, whole ledger.Batch, survivor *clu
 // transfer takes records from one epoch to the next.
 type transfer struct {
 	Restored
-	fleet    *ledger.Fleet
-	drill    bool
-	from, to *secret.Vault
-	workers  map[string]string // names, by address
+	fleet     *ledger.Fleet
+	retention ownership.Retention // the most that any worker kept
+	from, to  *secret.Vault
+	workers   map[string]string // names, by address
 }
 
 func (t *transfer) carry(whole ledger.Batch) ledger.Batch {
@@ -181,13 +186,13 @@ func (t *transfer) rewrite(e ledger.Entry) []byte {
 	case ledger.SealKind, ledger.InvitationKind, ledger.PollerKind, ledger.AlertKind:
 		return nil
 	case ledger.ConnectionKind:
-		if t.drill {
+		if t.fleet.Drill {
 			return nil
 		}
 	case ledger.HostKind:
 		if h, _ := ledger.Decode[ownership.Host](e.Value); h != nil && h.Phase != ownership.Removed {
 			if h.Class == ownership.Worker {
-				t.workers[h.Addr] = h.Name
+				t.workers[h.Addr], t.retention = h.Name, t.retention.Or(h.Retention)
 			}
 			if h.Name != t.Host {
 				t.Others = append(t.Others, h.Name)

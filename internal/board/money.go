@@ -150,7 +150,7 @@ func (t *Ticket) Cast(board Tickets, purse Purse) Cast {
 }
 
 // Charge adds usage to a ticket, to its current run, and to the ticket that it is about.
-func (e *Edit) Charge(key Key, u Usage) error {
+func (e *Edit) Charge(key Key, u Usage, model string) error {
 	add := func(t *Ticket) { t.Usage, t.AgentRuns, t.Cost = t.Usage.Plus(u), t.AgentRuns+u.Runs, t.Cost+u.Cost() }
 	if subject := e.Lookup(key).Subject(); e.Lookup(subject) != nil {
 		if err := e.change(subject, add); err != nil {
@@ -161,6 +161,6 @@ func (e *Edit) Charge(key Key, u Usage) error {
 		add(t)
 		t.Runs = slices.Clone(t.Runs)
 		run := &t.Runs[len(t.Runs)-1]
-		run.Usage = run.Usage.Plus(u)
+		run.Usage, run.Model = run.Usage.Plus(u), shorten(cmp.Or(model, run.Model), 100)
 	})
 }

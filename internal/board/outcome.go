@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Advance takes the workflow's next action for a ticket, if one is due, and
@@ -39,11 +40,16 @@ func (e *Edit) Advance(key Key) (Action, error) {
 
 // Rehearse returns why the workflow's next action for a ticket would be refused, or nil.
 func Rehearse(t *Ticket, board Tickets) error {
-	const unusedKey = 1<<40 - 1
-	e := NewEdit(frozen{board, map[Key]*Ticket{}}, func() (Key, string) { return unusedKey, "" }, HostActor(""), t.Updated.Add(rollupDelay))
+	e := rehearsal(frozen{board, map[Key]*Ticket{}}, HostActor(""), t.Updated.Add(rollupDelay))
 	e.Changed[t.Key] = t
 	_, err := e.Advance(t.Key)
 	return err
+}
+
+// rehearsal starts an edit that is never committed.
+func rehearsal(board frozen, by Actor, now time.Time) *Edit {
+	const unusedKey = 1<<40 - 1
+	return NewEdit(board, func() (Key, string) { return unusedKey, "" }, by, now)
 }
 
 // frozen gives one answer for each key, however a live board changes under it.

@@ -22,6 +22,7 @@ type Progress struct {
 	Documents  []project.Document   `json:"documents,omitempty"` // the latest of each phase, from any round
 
 	Commit    string   `json:"commit,omitempty"` // the last that was pushed, or for a review the one that it judged
+	Base      string   `json:"base,omitempty"`   // as it was then, which shows what the commit changes even once it has landed
 	Protected []string `json:"protected,omitempty"`
 	Report    *Report  `json:"report,omitempty"`
 	Inferred  bool     `json:"inferred,omitempty"`

@@ -52,6 +52,7 @@ type Run struct {
 	Started    time.Time            `json:"started"`
 	Ended      time.Time            `json:"ended,omitzero"`
 	Agent      string               `json:"agent,omitempty"`
+	Model      string               `json:"model,omitempty" doc:"As its agent said, or else as its project names it, or else the kind of agent."`
 	Usage      Usage                `json:"usage,omitzero"`
 	Result
 }

@@ -58,13 +58,13 @@ func (d *daemon) identify(ctx context.Context, v cluster.Invitation) (*cluster.I
 	switch {
 	case id.ReplacedBy != "" && (d.Join == "" || v.For(id)):
 		return nil, cluster.Replaced(id.ReplacedBy)
-	case id.ReplacedBy != "":
+	case id.ReplacedBy != "", id.Enrolled() && d.Join != "" && !v.For(id) && v.Succeeds(ctx, id):
 		if err := cluster.KeepAside(s.DataDir, true); err != nil {
 			return nil, err
 		}
 		s.Name = cmp.Or(s.Name, id.Name)
 		return d.identify(ctx, v)
-	case id.Founding && id.Former != nil && !exists(s.DataDir, store.File): // a restored host's first start
+	case id.Founding && id.Formers != nil && !exists(s.DataDir, store.File): // a restored host's first start
 		if err := id.Call(cmp.Or(s.Name, id.Name), s.CertLifetime); err != nil {
 			return nil, err
 		}

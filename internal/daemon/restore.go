@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"muster/internal/backup"
+	"muster/internal/board"
 )
 
 // Restore makes an empty directory the first host of a backup's fleet. With no file it recovers the fleet from the host that is there.
@@ -15,7 +16,9 @@ func Restore(ctx context.Context, file string, o backup.Options) (done backup.Re
 		}
 	}
 	lock, err := lockDirectory(o.DataDir)
-	if err != nil {
+	if err != nil && board.AsError(err).Code == board.Conflict {
+		return done, board.AsError(err).Try(map[bool]string{true: "stop it, and run this again", false: "muster restore FILE --data-dir NEW"}[file == ""])
+	} else if err != nil {
 		return done, explainDisk(err, o.DataDir)
 	}
 	defer lock.Close()

@@ -19,12 +19,12 @@ type Facts struct {
 	Settings *config.Settings
 	Now      time.Time
 
-	Fleet    cluster.View
-	Versions map[string]string // by host
-	Ledger   ledger.Place
-	Seal     *ledger.Seal
-	Paused   bool
-	Contact  store.Contact
+	Fleet         cluster.View
+	Versions      map[string]string // by host
+	Ledger        ledger.Place
+	Seal          *ledger.Seal
+	Paused, Drill bool
+	Contact       store.Contact
 
 	StoreFault      error
 	Runs            []store.Run
@@ -49,7 +49,7 @@ func (o *Observer) Facts() Facts {
 	n, s := o.Node, o.Store
 	f := Facts{
 		Self: n.Name, Settings: o.Settings, Now: time.Now(),
-		Fleet: n.View(), Versions: map[string]string{}, Ledger: n.Ledger, Seal: s.Seal(), Paused: s.Fleet().Paused, Contact: s.Contact(),
+		Fleet: n.View(), Versions: map[string]string{}, Ledger: n.Ledger, Seal: s.Seal(), Paused: s.Fleet().Paused, Drill: s.Fleet().Drill, Contact: s.Contact(),
 		StoreFault: s.Fault(), Runs: s.Runs(), Quarantined: s.Quarantined(), FreeSpace: runner.FreeSpace(o.Settings.DataDir),
 		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(),
 		Alerts: s.Alerts(), Pollers: map[string]ledger.Poller{}, Usage: o.Trackers.Usage(), Purse: s.Purse(time.Now()), Blocked: s.Counts()[board.Blocked],

@@ -96,7 +96,7 @@ func (f Facts) Checks() []Check {
 	checks := make([]Check, len(Invariants))
 	for i, invariant := range Invariants {
 		c := Check{invariant, Unobserved, []Notice{}}
-		if f.Contact.InTouch || invariant.Local && invariant.Name != "in_flight" {
+		if f.observes(invariant) {
 			found := invariant.judge(f)
 			if c.State, c.Notices = Pass, append(c.Notices, found[:min(len(found), maxNotices)]...); len(found) > 0 {
 				c.State = Fail
@@ -105,6 +105,13 @@ func (f Facts) Checks() []Check {
 		checks[i] = c
 	}
 	return checks
+}
+
+func (f Facts) observes(i Invariant) bool {
+	if i.Name == "watchdog" {
+		return f.Settings.Repairs.Restart != config.Off
+	}
+	return f.Contact.InTouch || i.Local && i.Name != "in_flight"
 }
 
 // Notices lists what is wrong, worst first, with the first few of each kind.
@@ -121,7 +128,9 @@ func (f Facts) Notices() []Notice {
 	if len(f.Alerts) > 0 {
 		all = append(all, notice("alerts", "muster inbox, and muster health", "alerts stand: %d", len(f.Alerts)))
 	}
-	if f.Paused {
+	if f.Drill {
+		all = append(all, notice("drill", "stop it and delete its directory, once you have seen enough", "this fleet is a drill, and starts nothing"))
+	} else if f.Paused {
 		all = append(all, notice("paused", "muster resume", "the fleet is paused"))
 	}
 	return all

@@ -10,8 +10,9 @@ import (
 
 // Archive is how far finished work has left the ledger. Every change to the volumes or the logs rewrites it.
 type Archive struct {
-	Volumes int      `json:"volumes,omitempty"` // made so far, pruned ones included
-	Horizon Revision `json:"horizon,omitempty"` // the last commit whose log has been dropped
+	Volumes int       `json:"volumes,omitempty"` // made so far, pruned ones included
+	Horizon Revision  `json:"horizon,omitempty"` // the last commit whose log has been dropped
+	Dropped time.Time `json:"dropped,omitzero"`  // the time of the last event that has
 }
 
 // Volume describes one file of finished tickets, which every host keeps a copy of. A ticket that the
@@ -81,15 +82,6 @@ func (c *Change) Shelve(v *Volume, copied *board.Ticket) error {
 	if t != nil && t.Version == copied.Version && t.Status.Finished() {
 		c.written[t.Key] = nil
 		c.write(string(TicketKey(t.Key)), nil)
-	}
-	return err
-}
-
-// Unshelve brings an archived ticket back into the ledger as it is.
-func (c *Change) Unshelve(key board.Key) error {
-	t, err := c.Ticket(key)
-	if t != nil && c.shelved(key) {
-		c.write(string(TicketKey(key)), Encode(t))
 	}
 	return err
 }

@@ -23,6 +23,8 @@ type Fleet struct {
 	Protocol    ownership.Protocol `json:"protocol"`
 	Gossip      Rotation           `json:"gossip,omitzero"`
 	Paused      bool               `json:"paused,omitempty"`
+	Drill       bool               `json:"drill,omitempty"`        // it was restored only to be looked at, and stays paused
+	Follows     string             `json:"follows,omitempty"`      // the ids of the fleets that it has replaced
 	Caps        board.Caps         `json:"caps,omitzero"`          // those that are not the defaults
 	TokenSerial int                `json:"token_serial,omitempty"` // API tokens with another serial are revoked
 	Moves       Edition            `json:"moves,omitempty"`

@@ -15,19 +15,19 @@ import (
 // Retain deletes what the runs of pruned tickets left on this host, and keeps its logs within their space, until ctx ends.
 func (j *Janitor) Retain(ctx context.Context) error {
 	for pruned := -1; ; {
-		changed, began := j.Store.Changed(), time.Now()
+		changed, logs := j.Store.Changed(), 0
 		if j.Store.Contact().InTouch {
 			if now := j.Store.PrunedVolumes(); now != pruned && now > 0 {
 				pruned = now
 				j.dropPruned()
 			}
-			j.capLogs()
+			logs = j.capLogs()
 		} else {
 			changed = j.Node.Changed()
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(time.Second + 20*time.Since(began)): // so that no number of files takes much of a core
+		case <-time.After(time.Second + time.Duration(logs)*time.Millisecond/4): // so that no number of files takes much of a core
 		}
 		select {
 		case <-ctx.Done():
@@ -55,7 +55,8 @@ func (j *Janitor) dropPruned() {
 	}
 }
 
-func (j *Janitor) capLogs() {
+// capLogs returns how many logs are left.
+func (j *Janitor) capLogs() (left int) {
 	const block = 4096 // the least that a file takes
 	files, _ := os.ReadDir(j.path(LogsDir))
 	var logs []os.FileInfo
@@ -65,10 +66,12 @@ func (j *Janitor) capLogs() {
 		}
 	}
 	slices.SortFunc(logs, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	room := j.Settings.LogSpace
+	room, left := j.Settings.LogSpace, len(files)
 	for _, log := range logs {
 		if room -= (log.Size() + block - 1) / block * block; room < 0 {
 			_ = os.Remove(j.path(LogsDir, log.Name()))
+			left--
 		}
 	}
+	return left
 }

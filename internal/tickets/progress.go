@@ -13,6 +13,7 @@ type Update struct {
 	Progress *board.Progress `json:"progress,omitempty"`
 	Passed   []board.Passage `json:"passed,omitempty"`
 	Usage    board.Usage     `json:"usage,omitzero"`
+	Model    string          `json:"model,omitempty"` // which the usage is of
 	// Begin asks leave to start an agent. The run is counted first, at an unknown cost, so that no crash can hide it.
 	Begin bool `json:"begin,omitempty"`
 }
@@ -41,7 +42,7 @@ func (s *Service) Record(ctx context.Context, by Caller, u Update) (now Standing
 			}
 			err := e.Record(by.Ticket, u.Progress, u.Passed)
 			if err == nil && usage != (board.Usage{}) {
-				err = s.charge(c, e, by.Ticket, usage)
+				err = s.charge(c, e, by.Ticket, usage, u.Model)
 			}
 			now.Ticket = e.Lookup(by.Ticket)
 			return err
@@ -50,7 +51,7 @@ func (s *Service) Record(ctx context.Context, by Caller, u Update) (now Standing
 	return now, err
 }
 
-func (s *Service) charge(c *ledger.Change, e *board.Edit, key board.Key, usage board.Usage) error {
+func (s *Service) charge(c *ledger.Change, e *board.Edit, key board.Key, usage board.Usage, model string) error {
 	day := ledger.SpendKey(board.Day(time.Now()), s.host)
 	sum, err := ledger.Get(c, day)
 	if err != nil {
@@ -59,5 +60,5 @@ func (s *Service) charge(c *ledger.Change, e *board.Edit, key board.Key, usage b
 		sum = &board.Usage{}
 	}
 	ledger.Put(c, day, new(sum.Plus(usage)))
-	return e.Charge(key, usage)
+	return e.Charge(key, usage, model)
 }

@@ -23,7 +23,7 @@ var benchmarks = []struct {
 }{
 	{"memory", memory}, {"pickup", pickup}, {"throughput", throughput}, {"imported", imported}, {"processes", processes},
 	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"commands", commands}, {"board", largeBoard}, {"burst", burst},
-	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak},
+	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak}, {"page", page},
 }
 
 func main() {

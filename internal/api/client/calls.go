@@ -42,14 +42,15 @@ func (c *Client) Import(ctx context.Context, file io.Reader) (wire.Imported, err
 
 // Selection picks tickets. A ticket must match all that is given.
 type Selection struct {
-	Search, Assignee, Parent                  string
+	Search, Assignee, Parent, Project, Host   string
 	Statuses, Priorities, Roles, Modes, Needs []string
 	Ready, Stale                              bool
 }
 
 func (s Selection) query() url.Values {
 	query := url.Values{
-		"search": {s.Search}, "assignee": {s.Assignee}, "parent": {s.Parent}, "ready": {strconv.FormatBool(s.Ready)}, "stale": {strconv.FormatBool(s.Stale)},
+		"search": {s.Search}, "assignee": {s.Assignee}, "parent": {s.Parent}, "project": {s.Project}, "host": {s.Host},
+		"ready": {strconv.FormatBool(s.Ready)}, "stale": {strconv.FormatBool(s.Stale)},
 	}
 	for name, list := range map[string][]string{"status": s.Statuses, "priority": s.Priorities, "role": s.Roles, "mode": s.Modes, "needs": s.Needs} {
 		query.Set(name, strings.Join(list, ","))

@@ -34,6 +34,8 @@ type Client struct {
 	where, remedy string // for errors
 }
 
+const localBase = "http://localhost"
+
 // Local returns a client of the daemon in a data directory. With no token it acts as the operator.
 func Local(dataDir, token string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -41,7 +43,7 @@ func Local(dataDir, token string) *Client {
 	}
 	return &Client{
 		http: &http.Client{Transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 64}},
-		base: "http://localhost", token: token, where: "in " + dataDir, remedy: "muster up, or name another with --data-dir",
+		base: localBase, token: token, where: "in " + dataDir, remedy: "muster up, or name another with --data-dir",
 	}
 }
 

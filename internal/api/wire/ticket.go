@@ -71,6 +71,7 @@ type Ticket struct {
 	Runs    []board.Run       `json:"runs,omitempty" doc:"Its latest runs, oldest first."`
 	Reports []*board.Delivery `json:"reports,omitempty" doc:"This round's, and where one ticket is asked for the earlier ones too."`
 	Waivers []*board.Delivery `json:"report_waivers,omitempty"`
+	Offers  []board.Offer     `json:"offers,omitempty" doc:"What the caller could do to it, if that is a person. Only where one ticket is asked for."`
 	History []Event           `json:"history,omitempty" doc:"Only where one ticket is asked for."`
 }
 

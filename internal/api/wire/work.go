@@ -90,13 +90,15 @@ type TemplateAnchor struct {
 
 // Need is something that waits for a person.
 type Need struct {
-	Key     string    `json:"key"`
-	Title   string    `json:"title"`
-	Code    string    `json:"code"`
-	Tier    string    `json:"tier" enum:"waiting,overdue,escalated"`
-	Since   time.Time `json:"since"`
-	Message string    `json:"message"`
-	Hint    string    `json:"hint" doc:"The command that deals with it."`
+	Key     string       `json:"key"`
+	Title   string       `json:"title"`
+	Code    string       `json:"code"`
+	Tier    string       `json:"tier" enum:"waiting,overdue,escalated"`
+	Since   time.Time    `json:"since"`
+	Message string       `json:"message"`
+	Hint    string       `json:"hint" doc:"The command that deals with it."`
+	Version int          `json:"version,omitempty" doc:"Of the ticket."`
+	Action  *board.Offer `json:"action,omitempty" doc:"The same as one request, where there is one that the caller may make. Only the first 50 have it."`
 }
 
 // Action is one step of the workflow's plan.

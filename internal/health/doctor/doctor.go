@@ -75,7 +75,11 @@ func invariants(f health.Facts) (all []Result) {
 		case health.Pass:
 			all = append(all, Result{c.Name, Pass, strings.ToLower(c.Holds[:1]) + c.Holds[1:], ""})
 		case health.Unobserved:
-			all = append(all, Result{c.Name, Warn, "it cannot be observed without the ledger", "mend the ledger check first"})
+			unseen := Result{c.Name, Warn, "it cannot be observed without the ledger", "mend the ledger check first"}
+			if c.Name == "watchdog" {
+				unseen.Message, unseen.Hint = "nothing watches this daemon", "restart with --repair-restart enforce, or shadow"
+			}
+			all = append(all, unseen)
 		case health.Fail:
 			for _, n := range c.Notices {
 				all = append(all, Result{c.Name, map[bool]string{true: Fail, false: Warn}[c.Urgent && n.Code != "unplaced"], n.Message, n.Hint})

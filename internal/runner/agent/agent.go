@@ -65,6 +65,7 @@ const (
 // Outcome is how a turn went.
 type Outcome struct {
 	Text    string // its last message
+	Model   string // if it said which
 	Session Session
 	Usage   board.Usage // with no count of runs
 	Costed  bool        // the cost is known

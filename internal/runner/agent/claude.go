@@ -17,6 +17,7 @@ type claude struct{}
 
 type claudeEvent struct {
 	Type, Subtype, Error string
+	Model                string
 	SessionID            string `json:"session_id"`
 	Message              struct {
 		Content []struct {
@@ -82,6 +83,7 @@ func (r *claudeReader) take(e claudeEvent) {
 	switch {
 	case e.Subtype == "init":
 		r.o.Session.ID = e.SessionID
+		r.o.Model = e.Model
 		r.Began(r.o.Session)
 	case e.Subtype == "api_retry":
 		r.say("  retrying: %s", e.Error)

@@ -30,7 +30,7 @@ const (
 // Mark says whose checkpoint it is, and how new.
 type Mark struct {
 	Format   int
-	Ticket   board.Key
+	Ticket   board.Key `json:",omitzero"` // which it is where there is none
 	ID       string
 	Fence    ownership.Fence
 	Sequence int

@@ -53,10 +53,11 @@ func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) e
 	}
 	brief := d.brief(ctx, d.Work, base)
 	brief.Phase, brief.Of, brief.Baseline = project.Review, d.Work.Key.String(), d.Ticket.Accept
-	if brief.Diff, err = d.cache.Diff(ctx, base, judged); err != nil {
+	var cut bool
+	if brief.Diff, cut, err = d.cache.Diff(ctx, base, judged, maxDiff); err != nil {
 		return err
-	} else if len(brief.Diff) > maxDiff {
-		brief.Diff = brief.Diff[:maxDiff] + "\n[The rest is left out: run git diff origin/" + d.Project.Base + "...HEAD]"
+	} else if cut {
+		brief.Diff += "\n[The rest is left out: run git diff origin/" + d.Project.Base + "...HEAD]"
 	}
 	report, _ := json.Marshal(d.Work.Delivery) // it was JSON a moment ago
 	brief.Diff, brief.Report = clean(brief.Diff), string(report)

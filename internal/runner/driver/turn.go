@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,7 +44,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 	} else if !found {
 		return spoken{}, ending(board.Stopped, "its project no longer has the agent %s", name)
 	}
-	begin := Request{Update: tickets.Update{Progress: progress, Begin: d.Ticket.Run == ""}}
+	begin := Request{Update: tickets.Update{Progress: progress, Begin: d.Ticket.Run == "", Model: cmp.Or(a.Model, string(a.Kind))}}
 	begin.Needed, begin.Optional = agent.Secrets(a)
 	var refused map[string]string // the secrets that the agent's service last turned down
 	for {
@@ -65,7 +66,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 		o := d.watch(ctx, t)
 		t.Began(o.Session)
 		o.Text, o.Detail = d.mask(o.Text), d.mask(o.Detail)
-		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Update: tickets.Update{Usage: bill(o, begin.Begin)}, Needed: begin.Needed, Optional: begin.Optional})
+		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Update: tickets.Update{Usage: bill(o, begin.Begin), Model: o.Model}, Needed: begin.Needed, Optional: begin.Optional})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return spoken{}, err
 		} else if o.Trouble == agent.LoggedOut && refused == nil && !maps.Equal(before.Secrets, after.Secrets) {

@@ -157,7 +157,7 @@ func (w *worker) publish(ctx context.Context, message string) error {
 	if err != nil {
 		return ending(board.Failed, "its work cannot be committed: %v", err)
 	}
-	if w.progress.Commit = string(head); head == cmp.Or(w.saver.pushed, w.base) {
+	if w.progress.Commit, w.progress.Base = string(head), string(w.base); head == cmp.Or(w.saver.pushed, w.base) {
 		return nil
 	} else if err := w.fence.Push(ctx, repo.Update{Ref: "refs/heads/" + w.branch(), From: w.saver.pushed, To: head}); err != nil {
 		return ofRemote("push", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,9 +100,15 @@ func (c *Cache) Changed(ctx context.Context, base, tip Commit) ([]string, error)
 	return names(out), err
 }
 
-// Diff returns what a branch changes.
-func (c *Cache) Diff(ctx context.Context, base, tip Commit) (string, error) {
-	return c.git.Run(ctx, "diff", "--no-ext-diff", "--no-textconv", "--stat", "--patch", string(base)+"..."+string(tip))
+// Diff returns the start of what a branch changes, and whether there is more.
+func (c *Cache) Diff(ctx context.Context, base, tip Commit, limit int64) (text string, cut bool, err error) {
+	out, in := io.Pipe()
+	defer func() { _ = out.Close() }() // which ends git
+	go func() {
+		in.CloseWithError(c.git.Pipe(ctx, nil, in, "diff", "--no-ext-diff", "--no-textconv", "--stat", "--patch", string(base)+"..."+string(tip)))
+	}()
+	data, err := io.ReadAll(io.LimitReader(out, limit+1))
+	return string(data[:min(int64(len(data)), limit)]), int64(len(data)) > limit, err
 }
 
 // Files returns the text of those of some files that a commit has, up to a limit on each.

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"html"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"muster/cmd/muster/top"
+	"muster/config"
+	"muster/internal/api/client"
+	"muster/internal/api/wire"
+	"muster/internal/board"
+)
+
+func (a *app) open() *cobra.Command {
+	var only bool
+	cmd := &cobra.Command{
+		Use: "open", Short: "Open the fleet's page in a browser, signed in as you",
+		Long:    "Open the fleet's page in a browser, signed in as you. It also prints the link, which works once, within a minute.",
+		Example: "  muster open\n  MUSTER_TOKEN=$(muster token --person ada) muster open --print", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			link, err := c.SignIn(ctx)
+			if err := answer(a, link, err, func() { a.out.line(plain(link.URL)) }); err != nil || only || a.json {
+				return err
+			} else if err := a.browse(ctx, link.URL); err != nil {
+				a.note(fmt.Sprintf("No browser could be started (%v). Open that link within a minute.", err))
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&only, "print", false, "only print the link")
+	return cmd
+}
+
+// browse leads a browser to a link through a file that runs cannot read, since any process can read another's arguments.
+func (a *app) browse(ctx context.Context, link string) error {
+	dir, err := config.DataDir(a.dataDir)
+	if err != nil {
+		return err
+	}
+	page := filepath.Join(dir, filepath.Dir(wire.Socket), "open.html")
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(page), 0o700),
+		os.WriteFile(page, fmt.Appendf(nil, `<!doctype html><meta http-equiv="refresh" content="0;url=%s"><title>Muster</title>`, html.EscapeString(link)), 0o600)); err != nil {
+		return err
+	}
+	args := strings.Fields(os.Getenv("BROWSER"))
+	if len(args) == 0 {
+		args = []string{map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"]}
+	}
+	return exec.CommandContext(context.WithoutCancel(ctx), args[0], append(args[1:], page)...).Start()
+}
+
+func (a *app) top() *cobra.Command {
+	return &cobra.Command{
+		Use: "top", Short: "Watch the fleet in this terminal, and deal with what needs you",
+		Long:    "Watch the fleet in this terminal, and deal with what needs you. Its keys are on its last line.\nWhere the output is not a terminal it prints one screen, and with --json the overview that it is drawn from.",
+		Example: "  muster top", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			var first wire.Overview
+			c.Stale = nil // its sentence says so
+			err := c.Overview(ctx, client.Watch{}, func(o wire.Overview) error { first = o; return nil })
+			if style := (top.Style{Plain: plain, Coloured: a.out.coloured}); err != nil || a.json || !a.out.terminal {
+				return answer(a, first, err, func() { a.out.line(top.Print(first, style)) })
+			} else if err := top.Run(ctx, c, first, style); err != nil {
+				return board.Errorf(board.HostFault, "the terminal cannot be used: %v", err).Try("muster top | cat")
+			}
+			return nil
+		}),
+	}
+}

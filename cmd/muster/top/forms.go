@@ -1,0 +1,149 @@
+package top
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"muster/internal/api/wire"
+	"muster/internal/board"
+)
+
+// form asks for a line of text, or for one of some choices.
+type form struct {
+	about   string
+	label   string
+	choices []string
+	text    string
+	then    func(string) tea.Cmd
+}
+
+// refused brings a form back with its text, so that nothing that was typed is lost.
+func (f form) refused(err error) *form {
+	f.about = err.Error()
+	return &f
+}
+
+func (m *model) fill(key tea.KeyPressMsg) tea.Cmd {
+	f := m.form
+	n, _ := strconv.Atoi(key.Text)
+	switch name := key.String(); {
+	case name == "esc":
+		m.form = nil
+	case f.choices != nil && n > 0 && n <= len(f.choices):
+		m.form = nil
+		return f.then(f.choices[n-1])
+	case f.choices != nil:
+	case name == "enter":
+		m.form = nil
+		return f.then(strings.TrimSpace(f.text))
+	case name == "backspace":
+		runes := []rune(f.text)
+		f.text = string(runes[:max(0, len(runes)-1)])
+	case name == "ctrl+u":
+		f.text = ""
+	default:
+		f.text += key.Text
+	}
+	return nil
+}
+
+// do makes a call away from the screen's own goroutine.
+func (m *model) do(call func() (string, error)) tea.Cmd {
+	return func() tea.Msg {
+		said, err := call()
+		if err != nil {
+			return result(err.Error())
+		}
+		return result(said)
+	}
+}
+
+func show(f *form) tea.Cmd { return func() tea.Msg { return f } }
+
+// submit is do for a form's text.
+func submit(f *form, call func(text string) (string, error)) *form {
+	f.then = func(text string) tea.Cmd {
+		return func() tea.Msg {
+			said, err := call(text)
+			if err != nil {
+				return f.refused(err)
+			}
+			return result(said)
+		}
+	}
+	return f
+}
+
+func (m *model) filing() *form {
+	const person, command = "a person", "a command"
+	s := m.fleet.Summary
+	workers := append(s.Projects[:min(len(s.Projects), 7):min(len(s.Projects), 7)], person)
+	if s.Operates {
+		workers = append(workers, command)
+	}
+	file := func(d board.Draft) (string, error) {
+		t, _, err := m.api.Add(m.ctx, d)
+		return "Filed " + t.Key, err
+	}
+	return &form{label: "A new ticket, worked by", choices: workers, then: func(worker string) tea.Cmd {
+		if worker == command {
+			return show(&form{label: "Title", then: func(title string) tea.Cmd {
+				return show(submit(&form{label: "Command"}, func(run string) (string, error) { return file(board.Draft{Title: title, Run: run}) }))
+			}})
+		}
+		return show(submit(&form{label: "Title"}, func(title string) (string, error) {
+			return file(board.Draft{Title: title, Project: strings.TrimPrefix(worker, person)})
+		}))
+	}}
+}
+
+// accept asks for what an offer lacks. Even one that lacks nothing waits for Enter, so no single key changes a ticket.
+func (m *model) accept(key string, version int, o board.Offer, about string) tea.Cmd {
+	label := o.Label + " " + key
+	if o.Text == "" || !o.Required {
+		label += " (Enter to do it)"
+	}
+	with := func(code string) tea.Cmd {
+		return show(submit(&form{about: about, label: label}, func(text string) (string, error) {
+			t, err := m.api.Accept(m.ctx, key, version, o, text, strings.Split(code, " ")[0])
+			return fmt.Sprintf("%s is %s", t.Key, t.Status), err
+		}))
+	}
+	if o.Codes != nil {
+		return show(&form{label: "About", choices: o.Codes, then: with})
+	}
+	return with("")
+}
+
+// moves offers all that can be done to a ticket.
+func (m *model) moves(key string) tea.Cmd {
+	return func() tea.Msg {
+		t, err := m.api.Ticket(m.ctx, key)
+		if err != nil {
+			return result(err.Error())
+		}
+		about, offers, labels := t.Title, map[string]board.Offer{}, []string{}
+		if t.Waiting != nil {
+			about += ": " + *t.Waiting
+		}
+		for _, o := range t.Offers[:min(len(t.Offers), 9)] {
+			offers[o.Label], labels = o, append(labels, o.Label)
+		}
+		return &form{about: about, label: key, choices: labels, then: func(label string) tea.Cmd { return m.accept(key, t.Version, offers[label], about) }}
+	}
+}
+
+func (m *model) drain(p wire.Post) tea.Cmd {
+	if !m.fleet.Summary.Operates || p.Class != "worker" {
+		return nil
+	}
+	return show(&form{label: p.Name, choices: []string{map[bool]string{true: "Undrain", false: "Drain"}[p.Draining]}, then: func(string) tea.Cmd {
+		return m.do(func() (string, error) {
+			_, err := m.api.Drain(m.ctx, p.Name, !p.Draining)
+			return "", err
+		})
+	}})
+}

@@ -88,12 +88,10 @@ func TestEveryViewFitsItsScreenEmptyAndBusy(t *testing.T) {
 	f.join("cedar", "--label", "linux")
 	f.settle()
 	f.busy(a)
-	p.visit("fleet")
-	p.press(".segments button", "2m")
 	look("busy", map[string][]string{
 		"": {"Failover", "Approve"}, "board": {"Drop the old orders table", "which is not done yet"}, "fleet": {"Expired"}, "spend": {"Tokens in"}, "health": {"was lost"},
 		"archive": {"Show the delivery date"}, "T-3": {"scripted-model", "+package shop", "Reading cart.go"},
 	})
-	p.types("n")
+	p.press("button", "New ticket")
 	p.fits("busy-new")
 }

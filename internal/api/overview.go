@@ -99,8 +99,8 @@ func (s *Server) columns(f filter, cards int, finished []*board.Ticket, now sche
 			first[t.Status] = slices.Insert(list[:min(len(list), cards-1)], at, t)
 		}
 	}
-	for _, t := range finished {
-		if f.passes(t) && (f.parent == nil || t.Parent == f.parent.Key) {
+	for _, t := range finished { // a review that is over is no news, unless it is asked for
+		if f.passes(t) && (t.Subject() == 0 || len(f.tests) > 0) && (f.parent == nil || t.Parent == f.parent.Key) {
 			if counts[t.Status]++; len(first[t.Status]) < cards {
 				first[t.Status] = append(first[t.Status], t)
 			}

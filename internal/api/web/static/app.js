@@ -13,7 +13,7 @@ const stale = 5000; // the daemon speaks every 2 s
 // app is what every view is given.
 const app = {
   fleet: {}, // the overview
-  filter: {window: '15m'},
+  filter: {window: '2h'},
   heard: 0,
   draw,
   narrow(change) {

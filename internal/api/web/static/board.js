@@ -16,7 +16,7 @@ export function board(app, whole) {
       pick('project', 'Project', fleet.summary.projects), pick('host', 'Host', fleet.fleet.filter(p => p.class === 'worker').map(p => p.name))),
     fleet.board.some(c => c.count)
       ? h('.columns', {class: whole && 'whole'}, fleet.board.filter(c => c.count || always.includes(c.status)).map(c => column(app, c, whole)))
-      : empty(narrowed ? 'No open or recent ticket matches. Older ones are under Archive.' : fleet.summary.read_only ? 'No tickets yet.' : 'No tickets yet. Press N to file the first.'),
+      : empty(narrowed ? 'No open or recent ticket matches. Older ones are under Archive.' : fleet.summary.read_only ? 'No tickets yet.' : 'No tickets yet. New ticket files the first.'),
   ];
 }
 

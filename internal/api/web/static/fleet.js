@@ -25,7 +25,12 @@ function host(app, p, most) {
 const laneHeight = 34;
 
 export function timeline(app) {
-  const {seconds, lanes, failovers} = app.fleet.timeline, now = clock.now(), length = seconds * 1000;
+  const {seconds, failovers} = app.fleet.timeline, now = clock.now();
+  // It zooms in on what there is. In a large fleet the hosts that lost work come first, where they are seen.
+  const first = app.fleet.timeline.lanes.flatMap(l => [...l.runs, ...l.outages]).reduce((least, s) => Math.min(least, Date.parse(s.from)), now);
+  const length = 1000 * ([20, 40, 120, 240, 600, 1200, 3600, 7200, 21600].find(s => s < seconds && now - first < 1000 * s) ?? seconds);
+  const rank = l => app.fleet.timeline.lanes.length > 12 && !l.outages.length && !failovers.some(f => f.to === l.host);
+  const lanes = app.fleet.timeline.lanes.toSorted((a, b) => rank(a) - rank(b));
   const x = time => Math.max(0, Math.min(100, 100 - 100 * (now - (time ? Date.parse(time) : now)) / length));
   const place = s => ({left: `${x(s.from)}%`, width: `${x(s.to) - x(s.from)}%`});
   const lasted = s => span((s.to ? Date.parse(s.to) : now) - Date.parse(s.from));
@@ -38,7 +43,7 @@ export function timeline(app) {
     });
     const height = Math.min(10, (laneHeight - 10) / ends.length), top = (laneHeight - height * ends.length) / 2;
     return h('.lane', {'data-key': l.host},
-      l.outages.map(o => h('span.outage', {'data-state': o.state, css: place(o), title: `${l.host}: ${o.state}`}, o.state)),
+      l.outages.map(o => h('span.outage', {'data-state': o.state, css: place(o), title: `${l.host}: ${o.state}`}, o.state !== 'challenged' && o.state)),
       l.runs.map((run, i) => h('a.run', {
         href: `#/${run.ticket}`, tabindex: -1, 'data-state': run.state, title: `${run.ticket}: ${run.state}, ${lasted(run)}`,
         css: {...place(run), top: `${top + rows[i] * height}px`, height: `${Math.max(1, height - 2)}px`},
@@ -49,7 +54,7 @@ export function timeline(app) {
   ];
   const latest = failovers.toSorted((a, b) => Date.parse(b.lost) - Date.parse(a.lost));
   return [
-    heading('Timeline', 0, segments('How far back', {'2m': '2m', '15m': '15m', '2h': '2h', '24h': '24h'}, app.filter.window, window => app.narrow({window}))),
+    heading('Timeline', 0, segments('How far back', {'2m': '2m', '20m': '20m', '2h': '2h', '24h': '24h'}, app.filter.window, window => app.narrow({window}))),
     h('.panel.timeline', {css: {'--lane': `${laneHeight}px`}},
       h('.lanes', h('.names', lanes.map(l => h('span', l.host))), h('.tracks', lanes.map(lane), h('svg', {'aria-hidden': 'true'}, failovers.filter(f => f.to && y(f.from) > 0 && y(f.to) > 0).map(arrow)))),
       h('.axis', [1, 0.5].map(part => h('span', `${span(part * length)} ago`)), h('span', 'now')),

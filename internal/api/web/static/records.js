@@ -39,7 +39,7 @@ export const spend = (app, signal) => polled(app, signal, () => '/spend', 1000, 
       figure('A ticket may take', `$${s.caps.ticket}`, h('span.muted', `and ${s.caps.ticket_runs} agent runs`))),
     s.parked.length > 0 && h('ul.panel.notices', s.parked.map(p => h('li', h('span.text', `The account ${p.account} is parked until ${new Date(p.until).toLocaleString()}: ${p.reason}`)))),
     s.days.length === 0 ? empty('No agent has run in the last 30 days.') : [
-      h('.panel.padded', h('.bars', {'aria-hidden': 'true'}, days.map(day => h('span', {title: `${day}: ${dollars(spent(day))}`, css: {height: `${100 * spent(day) / most}%`}}))),
+      h('.panel.padded', h('.bars', {'aria-hidden': 'true'}, days.map(day => h('span', {title: `${day}: ${dollars(spent(day))}`, css: {height: `${100 * spent(day) / most}%`, opacity: spent(day) ? 1 : 0.2}}))),
         h('.axis', h('span', days[0]), h('span', 'today'))),
       table(['Day', 'Runs', 'Measured', 'Estimated', 'Unknown', 'Tokens in', 'Tokens out'],
         s.days.map(d => [d.day, number(d.runs), dollars(d.measured), dollars(d.estimated), number(d.unknown), number(d.input_tokens), number(d.output_tokens)])),

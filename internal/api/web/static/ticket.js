@@ -61,7 +61,7 @@ function draw({t, why, review, diff, log}) {
     h('header',
       h('.line', h('span.key', t.key), badge(t.status), t.archived && badge('archived'), t.review_of && h('span.muted', 'the review of ', link(t.review_of))),
       h('h2.text', t.title),
-      t.waiting && h('.panel.padded.why', h('span.text', t.waiting), t.hint && hint(t.hint)),
+      t.waiting && h('.panel.padded.why', h('span.text', t.waiting), t.hint && !(t.stall && t.offers) && hint(t.hint)),
       h('.tools', t.offers?.map((offer, i) => h('button', {class: i === 0 && t.stall && 'primary', 'data-key': offer.label, onclick: () => accept(t, offer)}, offer.label)))),
     h('.story',
       t.body && prose(t.body),
@@ -104,11 +104,13 @@ function verdict(review) {
 function patchOf(diff) {
   if (diff.error || !diff.text) return empty(diff.error ?? (diff.commit ? 'It changes nothing.' : 'Nothing has been pushed yet.'));
   const lines = diff.text.split('\n');
-  const kind = line => /^(diff --git|\+\+\+ |--- |index )/.test(line) ? 'file' : {'+': 'added', '-': 'removed', '@': 'hunk'}[line[0]];
   const groups = []; // lines of one kind in a row are one node
+  let header = false;
   for (const line of lines.slice(0, maxDiffLines)) {
-    if (groups.length && groups.at(-1).kind === kind(line)) groups.at(-1).text += `\n${line}`;
-    else groups.push({kind: kind(line), text: line});
+    header = line.startsWith('diff --git') || header && !line.startsWith('@@');
+    const kind = header ? 'file' : {'+': 'added', '-': 'removed', '@': 'hunk'}[line[0]];
+    if (groups.length && groups.at(-1).kind === kind) groups.at(-1).text += `\n${line}`;
+    else groups.push({kind, text: line});
   }
   return h('.panel.diff', {tabindex: 0}, h('pre', groups.map(g => h('span', {class: g.kind}, g.text)),
     (diff.cut || lines.length > maxDiffLines) && h('span.hunk', `The rest is left out. It is the commit ${diff.commit}.`)));

@@ -127,6 +127,16 @@ func (n *Node) Dialer(port Port) func(context.Context, ownership.HostID) (net.Co
 	}
 }
 
+// Answers reports whether a daemon with this host's key listens at an address.
+func (n *Node) Answers(ctx context.Context, address string) bool {
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: time.Second}, Config: n.clientTLS(n.ID())}
+	conn, err := dialer.DialContext(ctx, "tcp", PeerPort.At(address))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
 // Admit returns the class of the host on a connection, or [ledger.ErrDenied] if it has been removed.
 func (n *Node) Admit(state tls.ConnectionState) (ownership.Class, error) {
 	peer, ok := bearerOf(state)

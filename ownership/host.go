@@ -23,6 +23,10 @@ func (id HostID) String() string { return strconv.FormatUint(uint64(id), 10) }
 // BootID names one life of a worker, from joining in to stopping or expiring.
 type BootID string
 
+// Home names a data directory in one life of a machine. A daemon can find and
+// kill the runs that an earlier one left in its own home, and in no other.
+type Home string
+
 // Class says what a host is for.
 type Class string
 
@@ -108,6 +112,7 @@ type Host struct {
 
 	Phase      Phase  `json:"phase"`
 	Boot       BootID `json:"boot,omitempty"`
+	Home       Home   `json:"home,omitempty"`       // of that boot
 	Challenges int    `json:"challenges,omitempty"` // raised against this boot
 	Answers    int    `json:"answers,omitempty"`
 
@@ -126,6 +131,9 @@ func (h *Host) Booted() bool { return h.Phase == Up || h.Phase == Stopping }
 
 // In reports whether boot is the host's current one, and has yet to end.
 func (h *Host) In(boot BootID) bool { return h.Booted() && h.Boot == boot }
+
+// MayRunBeyond reports whether the host may have runs that are out of reach from a home.
+func (h *Host) MayRunBeyond(here Home) bool { return h.Booted() && h.Home != here }
 
 // Challenged reports whether a challenge awaits the host's answer.
 func (h *Host) Challenged() bool { return h.Booted() && h.Challenges > h.Answers }

@@ -33,9 +33,6 @@ type Work interface {
 	End(ctx context.Context, why string) error
 }
 
-// ErrTwin means that another daemon has started with this host's identity.
-var ErrTwin = errors.New("another daemon has started as this host")
-
 // Lease keeps this host in touch with the ledger. On a worker it also keeps the
 // host's record true, answers challenges, and gives the work its leave to run.
 //
@@ -47,6 +44,7 @@ type Lease struct {
 	Node     *cluster.Node
 	Store    *store.Store
 	Work     Work // nil on a host that runs nothing
+	Home     ownership.Home
 	Agents   []string
 	Log      *slog.Logger
 	// Fault returns why this host should take no work, or "".
@@ -54,6 +52,8 @@ type Lease struct {
 
 	boot  ownership.BootID
 	began bool // the ledger has shown boot
+
+	succession succession
 
 	turns   atomic.Int64 // of the loop
 	ready   atomic.Bool
@@ -125,6 +125,8 @@ func (l *Lease) beat(parent context.Context) error {
 		return nil
 	case self.Boot != l.boot && l.began:
 		return ErrTwin
+	case self.MayRunBeyond(l.Home):
+		return l.outwait(ctx, self)
 	case l.boot == "" || !self.In(l.boot):
 		return l.begin(parent, self)
 	}

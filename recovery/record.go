@@ -14,15 +14,15 @@ import (
 // start writes a new boot into this host's record. A host whose last boot did
 // not end on purpose is back from the dead, and holds itself out of dispatch.
 func (l *Lease) start(h *ownership.Host, tell cluster.Tell) {
-	if h.Boot == l.boot {
-		return // an earlier try has landed after all
+	if h.Boot == l.boot || h.MayRunBeyond(l.Home) {
+		return // an earlier try has landed after all, or a twin's has
 	}
 	flapped := (h.Booted() || h.Phase == ownership.Expired) && h.Boot != l.Store.CleanStop()
 	s := l.Settings
 	h.Begin(l.boot)
 	h.Offer = ownership.Offer{Version: config.Version(), Speaks: ledger.Speaks, Slots: s.Slots, Labels: s.Labels, Agents: l.Agents, CanVote: s.Voter, Grace: s.Grace}
 	h.Retention = ownership.Retention{For: s.ArchiveFor, Space: s.ArchiveSpace}
-	h.Addr = l.Node.Address()
+	h.Addr, h.Home = l.Node.Address(), l.Home
 	tell(board.HostStarted, fmt.Sprintf("is up at %s, slots: %d", h.Addr, h.Slots))
 	if flapped && s.RestoreHold > 0 {
 		hold := h.Flap(s.RestoreHold, time.Now())

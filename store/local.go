@@ -28,6 +28,7 @@ type Run struct {
 	Name     string             `json:"name"`
 	Ticket   board.Key          `json:"ticket"`
 	Fence    ownership.Fence    `json:"fence"`
+	Home     ownership.Home     `json:"home,omitempty"`  // where it was started
 	Result   board.Ending       `json:"result,omitzero"` // set once it has ended
 	Standoff ownership.Standoff `json:"standoff,omitzero"`
 }

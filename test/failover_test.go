@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 )
@@ -368,5 +369,45 @@ func TestOnlyOneOfTwoRacingClaimantsWins(t *testing.T) {
 	f.eventually("the loser to hear", func() bool { return both("lost") >= 1 })
 	if data, _ := os.ReadFile(runs); string(data) != "1\n2\n" || both("won") != 2 || both("failed") != 0 {
 		t.Errorf("runs %q, with %v claims won and %v failed", data, both("won"), both("failed"))
+	}
+}
+
+func TestACopyOfARunningHostTakesNothingFromIt(t *testing.T) {
+	for name, unreachable := range map[string]bool{"that it can reach": false, "that only the ledger can reach": true} {
+		t.Run(name, func(t *testing.T) {
+			if !isolated(t, "nft") {
+				return
+			}
+			f := emptyFleet(t)
+			_, a, _ := f.newPair()
+			j, original := a.startJob()
+			twin := f.newHost("twin")
+			original.freeze()
+			f.sh("cp -a " + original.Dir + " " + twin.Dir)
+			if original.Signal(syscall.SIGCONT); unreachable {
+				port := cluster.PeerPort.At(a.status().Hosts[slices.Index(f.hosts, original)].Address)
+				f.run("table inet cut { chain in { type filter hook input priority 0; tcp dport "+port[strings.Index(port, ":")+1:]+" drop; }; }\n", "nft", "-f", "-")
+			}
+			if f.must(twin.Start("--listen", "127.0.0.1:19000", "--http", "127.0.0.1:0")); twin.exit() == 0 || !strings.Contains(twin.Log(), "another daemon is running as this host") {
+				t.Fatal("the copy did not refuse")
+			}
+			j.goesOn()
+			if j.finish(a); a.ticket(j.key).Generation != 1 {
+				t.Errorf("the copy cost the original its run: %+v", a.ticket(j.key))
+			}
+		})
+	}
+}
+
+func TestADirectoryThatWasMovedAfterACrashOutwaitsItsLastBoot(t *testing.T) {
+	f := newFleet(t, 1)
+	a, moved := f.host("a"), f.newHost("moved")
+	j, _ := a.startJob()
+	a.kill()
+	f.sh("cp -a " + a.Dir + " " + moved.Dir)
+	moved.restart()
+	j.runsAfter(1)
+	if j.finish(moved); len(moved.events(board.HostExpired)) != 1 {
+		t.Errorf("it did not wait: %v", moved.events(""))
 	}
 }

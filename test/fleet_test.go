@@ -349,11 +349,15 @@ func (h *host) request(method, url, body string, headers ...string) (status int,
 func (h *host) metric(series string) float64 {
 	h.f.Helper()
 	_, page := h.request(http.MethodGet, "/metrics", "")
-	_, rest, _ := strings.Cut(page, "\n"+series+" ")
-	line, _, _ := strings.Cut(rest, "\n")
-	value, err := strconv.ParseFloat(line, 64)
+	value, err := sample(page, series)
 	if err != nil {
 		h.f.Fatalf("%s has no metric %s", h.Name, series)
 	}
 	return value
+}
+
+func sample(page, series string) (float64, error) {
+	_, rest, _ := strings.Cut(page, "\n"+series+" ")
+	line, _, _ := strings.Cut(rest, "\n")
+	return strconv.ParseFloat(line, 64)
 }

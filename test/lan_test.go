@@ -78,7 +78,13 @@ func (l *lan) move(h *host, number int) {
 func (l *lan) cut(h *host, ports string) {
 	l.f.Helper()
 	drop := fmt.Sprintf("th dport %s drop; th sport %s drop", ports, ports)
-	l.f.run(fmt.Sprintf("table inet cut { chain in { type filter hook input priority 0; %s; }; chain out { type filter hook output priority 0; %s; }; }\n", drop, drop),
+	l.filter(h, drop, drop)
+}
+
+// filter puts nft rules on a host's traffic, in and out.
+func (l *lan) filter(h *host, in, out string) {
+	l.f.Helper()
+	l.f.run(fmt.Sprintf("table inet cut { chain in { type filter hook input priority 0; %s\n}; chain out { type filter hook output priority 0; %s\n}; }\n", in, out),
 		"ip", "netns", "exec", l.of(h), "nft", "-f", "-")
 }
 

@@ -59,6 +59,33 @@ func TestAPersonFilesAnswersAndApprovesByKeyboard(t *testing.T) {
 	}
 }
 
+func TestThePageNamesWorkThatNobodyWillStartAndTakesAPersonsReport(t *testing.T) {
+	if !isolated(t, "chromium") {
+		return
+	}
+	a := emptyFleet(t).join("a")
+	p, unplaced := a.page(), a.add(board.Draft{Run: "true", Needs: []string{"gpu"}})
+	p.shows(".sentence", "Worth a look")
+	p.shows(".notices", "1 ticket cannot start", "no worker has the label gpu")
+	mine := a.add(board.Draft{Assign: "operator", Accept: []string{"It works"}})
+	p.shows(".need", "it is assigned to you")
+	p.press(".need button", "Claim")
+	p.press("dialog button", "Claim")
+	p.shows(".sentence", "nothing needs you")
+
+	p.visit(mine)
+	p.press(`button[data-key="Deliver"]`, "Deliver")
+	p.types("I did it\x1b") // what was typed is kept
+	p.press(`button[data-key="Deliver"]`, "Deliver")
+	p.types("\t\t\tmake test\r")
+	p.shows(".baseline", "I did it", "make test → exit 0")
+
+	p.visit(unplaced)
+	p.press("button", "Edit")
+	p.types("Not \r")
+	p.shows(".ticket h2", "Not ")
+}
+
 func TestAMonitorsPageShowsAFailoverAndChangesNothing(t *testing.T) {
 	if !isolated(t, "chromium") {
 		return
@@ -81,6 +108,7 @@ func TestAMonitorsPageShowsAFailoverAndChangesNothing(t *testing.T) {
 	second := j.runsAfter(1)
 	p.shows(".failovers", "moved from "+first.Name+" to "+second.Name)
 	p.shows(`.lane[data-key="`+first.Name+`"] .outage`, "lost")
+	p.shows(".sentence", first.Name+" is lost")
 	p.shows(`.host[data-key="`+second.Name+`"] .slot.busy`, j.key)
 	p.shows(".sentence", "3 of 4 hosts up", "no host to spare")
 

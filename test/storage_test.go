@@ -130,12 +130,7 @@ func TestImportCutShortLeavesNothing(t *testing.T) {
 // smallDisk gives a host a disk of its own, and returns a function that fills it.
 func smallDisk(f *fleet, name string) (fill func() (filler string)) {
 	f.Helper()
-	dir := filepath.Join(f.dir, name)
-	f.must(os.Mkdir(dir, 0o700))
-	if out, err := exec.CommandContext(f.Context(), "mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", dir).CombinedOutput(); err != nil {
-		unable(f.T, fmt.Sprintf("this test needs to mount a tmpfs: %s", out))
-	}
-	f.Cleanup(func() { _ = exec.Command("umount", "--lazy", dir).Run() }) //nolint:noctx // the test's context has ended
+	dir := mountDisk(f, name, "64m")
 	return func() string {
 		filler := filepath.Join(dir, "filler")
 		if os.WriteFile(filler, make([]byte, 64<<20), 0o600) == nil {
@@ -143,6 +138,17 @@ func smallDisk(f *fleet, name string) (fill func() (filler string)) {
 		}
 		return filler
 	}
+}
+
+func mountDisk(f *fleet, name, size string) (dir string) {
+	f.Helper()
+	dir = filepath.Join(f.dir, name)
+	f.must(os.Mkdir(dir, 0o700))
+	if out, err := exec.CommandContext(f.Context(), "mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", dir).CombinedOutput(); err != nil {
+		unable(f.T, fmt.Sprintf("this test needs to mount a tmpfs: %s", out))
+	}
+	f.Cleanup(func() { _ = exec.Command("umount", "--lazy", dir).Run() }) //nolint:noctx // the test's context has ended
+	return dir
 }
 
 func TestVotersFullDiskLosesNothingAcknowledged(t *testing.T) {

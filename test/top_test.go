@@ -71,7 +71,10 @@ func TestTopShowsTheFleetAndDealsWithIt(t *testing.T) {
 	top.press("T-2 is canceled", "Enter")
 	top.press("1 Drain", "j", "Enter")
 	top.press("draining", "1")
-	top.press("Paused", "p")
+	top.press("Pause the fleet", "p")
+	top.press("● Paused", "Enter")
+	top.press("is not one of", "/", " status:running", "Enter")
+	top.press("q quit", "Escape")
 	if got := a.ticket(asked); got.Answer != "the first" || !a.status().Paused {
 		t.Errorf("the fleet is not as the screen says: %+v", got)
 	}

@@ -13,6 +13,7 @@ import (
 	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/scheduler"
 )
@@ -26,7 +27,7 @@ const (
 type overviewInput struct {
 	Selection
 	Cards  int    `query:"cards" minimum:"1" maximum:"1000" default:"20" doc:"How many to a column."`
-	Window string `query:"window" doc:"How far back the timeline goes. The default is 15m."`
+	Window string `query:"window" doc:"How far back the timeline goes. The default is 2h."`
 	Follow bool   `query:"follow" doc:"Go on as things change."`
 }
 
@@ -35,7 +36,7 @@ func (s *Server) overview(ctx context.Context, g cluster.Grant, in *overviewInpu
 	if err != nil {
 		return nil, err
 	}
-	window, err := duration("window", in.Window, 15*time.Minute)
+	window, err := duration("window", in.Window, 2*time.Hour)
 	return stream(func(out lines[wire.Overview]) error {
 		// A change goes out at once. Many in a row are gathered, for longer the longer they go on.
 		var sent wire.Overview
@@ -78,12 +79,43 @@ func changed[T any](sent **T, now *T) *T {
 
 func (s *Server) look(g cluster.Grant, f filter, cards int, window time.Duration) wire.Overview {
 	facts, now, lately := s.Health.Facts(), s.survey(), s.recent.update(s.Store)
+	assigned, unplaced := s.untaken(g, now)
 	needs := s.needs(g, facts, maxNeeds)
+	listed := map[string]bool{}
+	for _, n := range needs {
+		listed[n.Key] = true
+	}
+	needs = append(needs, slices.DeleteFunc(assigned, func(n wire.Need) bool { return listed[n.Key] })...)
 	columns, posts := s.columns(f, cards, lately.finished, now), s.posts(facts.Fleet)
 	return wire.Overview{
-		Summary: s.summary(g, facts, posts, len(needs), lately), Needs: new(needs[:min(len(needs), maxNeeds)]),
+		Summary: s.summary(g, facts, posts, len(needs), unplaced, lately), Needs: new(needs[:min(len(needs), maxNeeds)]),
 		Board: &columns, Fleet: &posts, Timeline: s.timeline(lately, facts.Fleet, window),
 	}
+}
+
+// untaken finds the tickets that are ready, and that no host will start: those that
+// are assigned to the caller, and those that no host could take even with a free slot.
+func (s *Server) untaken(g cluster.Grant, now scheduler.Situation) (assigned []wire.Need, unplaced []*board.Ticket) {
+	pooled := map[string]bool{}
+	for t := range s.Store.OpenTickets(0) {
+		if t.Status != board.Todo {
+			continue
+		}
+		lane := strings.Join(t.Needs, " ")
+		if _, known := pooled[lane]; !known {
+			pooled[lane] = now.Rosters.Pool(t.Needs).Len() > 0
+		}
+		if t.Assignee.Names(g.Actor) && t.MayClaim(g.Actor, s.Store) == nil {
+			need := wire.Need{Key: t.Key.String(), Title: t.Title, Code: string(board.Assigned), Tier: ledger.InTime.String(), Since: t.Since, Message: "it is assigned to you", Hint: "muster claim " + t.Key.String(), Version: int(t.Version)}
+			if len(assigned) < maxNeeds {
+				need.Action = board.Remedy(board.Assigned, t, s.offers(g, t))
+			}
+			assigned = append(assigned, need)
+		} else if !pooled[lane] && t.Automatic() && board.Holdup(t, s.Store).Message == "" {
+			unplaced = append(unplaced, t)
+		}
+	}
+	return assigned, unplaced
 }
 
 func (s *Server) columns(f filter, cards int, finished []*board.Ticket, now scheduler.Situation) []wire.Column {

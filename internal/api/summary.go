@@ -20,16 +20,26 @@ func (s *Server) readOnly(g cluster.Grant) bool {
 	return g.ReadOnly || s.Node.Class == ownership.Monitor
 }
 
-func (s *Server) summary(g cluster.Grant, f health.Facts, posts []wire.Post, needs int, lately lately) *wire.Summary {
+func (s *Server) summary(g cluster.Grant, f health.Facts, posts []wire.Post, needs int, unplaced []*board.Ticket, lately lately) *wire.Summary {
 	out := &wire.Summary{
 		Needs: needs, Spent: f.Purse.Today.Cost(), Cap: f.Purse.Caps.Day, Survives: f.Survival().Survives, Paused: f.Paused, Now: f.Now,
 		Host: f.Self, Actor: string(g.Actor), ReadOnly: s.readOnly(g), Operates: !s.readOnly(g) && g.Actor.May(board.Operate) == nil, Projects: []string{},
 		// A blocked ticket is a need already, and a pause is in the sentence.
 		Notices: slices.DeleteFunc(f.Notices(), func(n health.Notice) bool {
-			return n.NeedsPerson() || slices.Contains([]string{"blocked", "given_up", "blocked_tree", "paused", "alerts"}, n.Code)
+			return n.NeedsPerson() || slices.Contains([]string{"blocked", "given_up", "blocked_tree", "paused", "alerts", "unplaced"}, n.Code)
 		}),
 	}
+	if len(unplaced) > 0 && !f.Paused && f.Contact.InTouch {
+		why := s.survey().Why(unplaced[0])
+		out.Notices = append(out.Notices, health.Notice{Code: "unplaced", Hint: why.Hint, Message: fmt.Sprintf("%s cannot start. %s: %s", english.Plural(len(unplaced), "ticket", ""), unplaced[0].Key, why.Reason)})
+	}
+	var lost []string
 	for _, p := range posts {
+		if p.State == "expired" {
+			lost = append(lost, p.Name)
+		} else if p.State == "suspect" && !slices.ContainsFunc(out.Notices, func(n health.Notice) bool { return n.Host == p.Name }) {
+			out.Notices = append(out.Notices, health.Notice{Code: "suspect", Host: p.Name, Message: p.Name + " is not heard from", Hint: "muster hosts"})
+		}
 		if out.Hosts, out.Running = out.Hosts+1, out.Running+p.Running; slices.Contains([]string{"live", "draining", "held"}, p.State) {
 			out.HostsUp++
 		}
@@ -44,13 +54,13 @@ func (s *Server) summary(g cluster.Grant, f health.Facts, posts []wire.Post, nee
 	if landed != nil {
 		out.Landed = &wire.Landing{Key: landed.Key.String(), At: landed.Since}
 	}
-	out.Level, out.Verdict = verdict(f, out, slices.ContainsFunc(posts, func(p wire.Post) bool { return p.State == "suspect" }))
+	out.Level, out.Verdict = verdict(f, out, lost)
 	out.Sentence = sentence(out)
 	return out
 }
 
 // verdict says that all is well only if there is nothing to read below it.
-func verdict(f health.Facts, s *wire.Summary, suspects bool) (level, words string) {
+func verdict(f health.Facts, s *wire.Summary, lost []string) (level, words string) {
 	switch {
 	case !f.Contact.InTouch && f.Contact.Last.IsZero():
 		return "stale", f.Self + " has not reached the ledger"
@@ -58,11 +68,15 @@ func verdict(f health.Facts, s *wire.Summary, suspects bool) (level, words strin
 		return "stale", fmt.Sprintf("%s lost the ledger %s", f.Self, since(f.Contact.Last, f.Now))
 	case slices.ContainsFunc(f.Checks(), func(c health.Check) bool { return c.Urgent && c.State == health.Fail }):
 		return "trouble", "Something is wrong"
+	case len(lost) == 1:
+		return "trouble", lost[0] + " is lost"
+	case len(lost) > 1:
+		return "trouble", fmt.Sprint(len(lost), " hosts are lost")
 	case s.Paused:
 		return "attention", "Paused"
 	case s.Needs > 0:
 		return "attention", "Waiting on you"
-	case len(s.Notices) > 0 || suspects:
+	case len(s.Notices) > 0:
 		return "attention", "Worth a look"
 	}
 	return "well", "All is well"
@@ -86,9 +100,12 @@ func sentence(s *wire.Summary) string {
 	if s.Survives > 0 {
 		survives = "the fleet can lose any " + english.Plural(s.Survives, "host", "")
 	}
-	joint := map[bool]string{true: ". As it was then: ", false: ": "}[s.Level == "stale"]
-	return s.Verdict + joint + strings.Join([]string{
-		fmt.Sprintf("%d of %s up", s.HostsUp, english.Plural(s.Hosts, "host", "")), english.Plural(s.Running, "ticket", "") + " running", needs, landed,
+	hosts, running := fmt.Sprintf("%d of %s up", s.HostsUp, english.Plural(s.Hosts, "host", "")), english.Plural(s.Running, "ticket", "")+" running"
+	if s.Level == "stale" {
+		return fmt.Sprintf("%s: it hears %s, and can start or change nothing. It last knew of %s.", s.Verdict, hosts, running)
+	}
+	return s.Verdict + ": " + strings.Join([]string{
+		hosts, running, needs, landed,
 		fmt.Sprintf("$%.2f of $%g spent today", s.Spent, s.Cap), "and " + survives + ".",
 	}, ", ")
 }

@@ -12,8 +12,12 @@ import (
 )
 
 func (s *Server) timeline(lately lately, v cluster.View, window time.Duration) *wire.Timeline {
-	out, from := &wire.Timeline{Seconds: int(window.Seconds()), Lanes: []wire.Lane{}, Failovers: []wire.Failover{}}, time.Now().Add(-window)
+	out, from := &wire.Timeline{Lanes: []wire.Lane{}, Failovers: []wire.Failover{}}, time.Now().Add(-window)
 	runs, tickets := map[string][]wire.Stretch{}, slices.Clone(lately.touched)
+	var unknown time.Time // since when
+	if contact := s.Store.Contact(); !contact.InTouch {
+		unknown = contact.Last
+	}
 	for _, name := range v.Raw.Names() {
 		tickets = append(tickets, s.Store.Running(name)...)
 	}
@@ -25,8 +29,8 @@ func (s *Server) timeline(lately lately, v cluster.View, window time.Duration) *
 			if !run.Ended.IsZero() && run.Ended.Before(from) {
 				continue
 			}
-			runs[run.Host] = append(runs[run.Host], wire.Stretch{Ticket: t.Key.String(), From: run.Started, To: run.Ended, State: cmp.Or(string(run.Outcome), "running")})
-			if move := (wire.Failover{Ticket: t.Key.String(), From: run.Host, Lost: run.Ended}); run.Outcome == board.Lost {
+			runs[run.Host] = append(runs[run.Host], wire.Stretch{Ticket: t.Key.String(), From: run.Started, To: cmp.Or(run.Ended, unknown), State: cmp.Or(string(run.Outcome), "running")})
+			if move := (wire.Failover{Ticket: t.Key.String(), From: run.Host, Status: t.Status, Lost: run.Ended}); run.Outcome == board.Lost {
 				if i+1 < len(t.Runs) {
 					move.To, move.Resumed = t.Runs[i+1].Host, t.Runs[i+1].Started
 				}
@@ -44,7 +48,24 @@ func (s *Server) timeline(lately lately, v cluster.View, window time.Duration) *
 		slices.SortStableFunc(lane.Runs, func(a, b wire.Stretch) int { return a.From.Compare(b.From) })
 		out.Lanes = append(out.Lanes, lane)
 	}
+	out.Seconds = int(zoom(out.Lanes, window).Seconds())
 	return out
+}
+
+// zoom returns the shortest of some round lengths that shows all of the lanes.
+func zoom(lanes []wire.Lane, window time.Duration) time.Duration {
+	var oldest time.Duration
+	for _, lane := range lanes {
+		for _, s := range slices.Concat(lane.Runs, lane.Outages) {
+			oldest = max(oldest, time.Since(s.From))
+		}
+	}
+	for _, seconds := range []int{20, 40, 120, 240, 600, 1200, 3600, 7200, 21600} {
+		if length := time.Duration(seconds) * time.Second; oldest < length {
+			return min(length, window)
+		}
+	}
+	return window
 }
 
 // outages returns the times in which each host took no work.

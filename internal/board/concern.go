@@ -49,6 +49,9 @@ const (
 	VerdictUnsupported Finding = "verdict_unsupported"
 )
 
+// Assigned is a finding only for the person whom a ticket waits for.
+const Assigned Finding = "assigned"
+
 // Concern is something that a ticket waits for. The same words reach why, the inbox and alerts.
 type Concern struct {
 	Finding Finding // "" for a wait that is nobody's concern

@@ -17,6 +17,7 @@ type Offer struct {
 	Kind     string   `json:"kind,omitempty"`
 	Text     string   `json:"text_field,omitempty" doc:"The field that takes some text, if one does."`
 	Required bool     `json:"text_required,omitempty"`
+	Remedy   bool     `json:"remedy,omitempty" doc:"It deals with what the ticket waits for."`
 	Codes    []string `json:"codes,omitempty" doc:"The request's code is the first word of one of these."`
 }
 
@@ -90,13 +91,16 @@ func Offers(t *Ticket, board Tickets, by Actor, now time.Time) (offers []Offer) 
 			offers = append(offers, o)
 		}
 	}
+	if o := Remedy(Holdup(t, seen).Finding, t, offers); o != nil {
+		o.Remedy = true
+	}
 	return offers
 }
 
 // remedies has the labels of the offers that deal with each finding, the best first.
 var remedies = map[Finding][]string{
 	Unanswered: {"Answer"}, ConfirmRequested: {"Confirm"}, AwaitsAcceptance: {"Approve", "Reject"}, ReviewAging: {"Approve"}, NoHeartbeat: {"Put back"},
-	BlockedOnPerson: {"Retry"}, Held: {"Retry"}, ReviewExhausted: {"Retry"}, LandingFails: {"Retry"}, Unrunnable: {"Retry", "Claim"}, FixUnclaimed: {"Claim"},
+	BlockedOnPerson: {"Retry"}, Held: {"Retry"}, ReviewExhausted: {"Retry"}, LandingFails: {"Retry"}, Unrunnable: {"Retry", "Claim"}, FixUnclaimed: {"Claim"}, Assigned: {"Claim"},
 	ReviewUnusable: {"Reject"}, NotByReviewer: {"Cancel"}, NoChildDone: {"Cancel"}, DependencyDropped: {"Cancel"}, StaleRollup: {"Resume"},
 }
 

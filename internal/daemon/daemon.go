@@ -4,6 +4,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -120,6 +121,10 @@ func (d *daemon) open(ctx context.Context) error {
 		return err
 	}
 	d.node = cluster.NewNode(ctx, identity, s, d.store, d.Log)
+	// A copy is best stopped before it gossips or votes. The lease stops one that gets past this.
+	if self := d.store.Host(identity.Name); self != nil && self.Home != "" && self.Home != d.home() && d.node.Answers(ctx, self.Addr) {
+		return fmt.Errorf("%w, at %s", recovery.ErrTwin, self.Addr)
+	}
 	if d.authority, err = cluster.OpenAuthority(ctx, d.node, d.die); err != nil {
 		return err
 	}
@@ -136,7 +141,7 @@ func (d *daemon) die(err error) {
 // serve runs the host's parts. They stop in the reverse of the order in which they start.
 func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	s := d.Settings
-	d.lease = &recovery.Lease{Settings: s, Node: d.node, Store: d.store, Log: d.Log}
+	d.lease = &recovery.Lease{Settings: s, Node: d.node, Store: d.store, Home: d.home(), Log: d.Log}
 	d.watchdog = d.newWatchdog()
 	server := &api.Server{
 		Settings: s, Node: d.node, Authority: d.authority, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
@@ -196,6 +201,10 @@ func (d *daemon) tag() proctree.Tag {
 	var dir syscall.Stat_t
 	_ = syscall.Stat(d.Settings.DataDir, &dir) // it has just been locked
 	return proctree.HostTag(d.node.Fleet(), fmt.Sprint(d.node.ID(), dir.Dev, dir.Ino))
+}
+
+func (d *daemon) home() ownership.Home {
+	return ownership.Home(fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, proctree.MachineBoot(), d.tag()))))
 }
 
 // start runs one part of the daemon, and returns a function that stops it and waits.
@@ -259,7 +268,7 @@ func (d *daemon) explain(err error) error {
 	case errors.Is(err, ledger.ErrDenied):
 		return board.Errorf(board.Forbidden, "%v", ledger.ErrDenied).Try("muster up --join TOKEN, with an empty --data-dir")
 	case errors.Is(err, recovery.ErrTwin):
-		return board.Errorf(board.Conflict, "%v, from a copy of %s", err, dir).Try("give each host its own invitation and an empty --data-dir")
+		return board.Errorf(board.Conflict, "%v; one of the two has a copy of the other's data directory (here, %s)", err, dir).Try("give each host its own invitation and an empty --data-dir")
 	case errors.Is(err, ledger.ErrRewound):
 		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, store.File))
 	}

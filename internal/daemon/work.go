@@ -59,7 +59,7 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 		return breaker.Open(time.Now())
 	}
 	runs := runner.Options{
-		Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, URL: server.URL, Socket: wire.Socket,
+		Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, Home: d.lease.Home, URL: server.URL, Socket: wire.Socket,
 		Vault: server.Desk.Vault, Log: d.Log, Checked: metrics.Checked,
 		Ended: func(end board.Ending) {
 			metrics.Ended(end.Result)

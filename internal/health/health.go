@@ -64,7 +64,7 @@ var Invariants = []Invariant{
 	{"certificate", "This host's certificate is renewed in time", true, true, true, Facts.certificate},
 	{"hosts", "No worker is lost, sidelined, unheard or yet to start", false, false, true, Facts.hosts},
 	{"productivity", "No worker keeps failing tickets that others then finish", false, false, true, Facts.productivity},
-	{"failover", "A fleet of several workers survives the loss of one", false, false, false, Facts.failover},
+	{"failover", "A fleet of several workers is set up to survive the loss of one", false, false, false, Facts.failover},
 	{"versions", "Every host runs the same version", false, false, false, Facts.versions},
 	{"dispatch", "No ticket waits beside a free slot, or for a host that is not there", true, false, true, Facts.dispatch},
 	{"in_flight", "Every ticket that a host holds has a run", true, true, true, Facts.inFlight},

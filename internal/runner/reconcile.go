@@ -92,7 +92,7 @@ func (r *Runner) overstays(t *board.Ticket) bool {
 }
 
 func (r *Runner) record(t *board.Ticket) *run {
-	launched := &run{Run: store.Run{Name: RunName(t, t.Fence.Generation), Ticket: t.Key, Fence: t.Fence}, timeout: t.Timeout, driven: t.Project != ""}
+	launched := &run{Run: store.Run{Name: RunName(t, t.Fence.Generation), Ticket: t.Key, Fence: t.Fence, Home: r.Home}, timeout: t.Timeout, driven: t.Project != ""}
 	r.runs[launched.Name] = launched
 	r.Store.PutRun(launched.Run)
 	return launched

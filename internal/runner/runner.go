@@ -27,6 +27,7 @@ type Options struct {
 	Store    *store.Store
 	Tickets  *tickets.Service
 	Tag      proctree.Tag
+	Home     ownership.Home
 	URL      string // of this host's API, for runs to call
 	Socket   string // and its path, for drivers
 	Vault    *secret.Vault
@@ -116,6 +117,10 @@ func (r *Runner) reap(ctx context.Context) {
 	}
 	for _, record := range r.Store.Runs() {
 		left := &run{Run: record}
+		if left.live() && left.Home != r.Home { // it may be running still, and is taken over once its boot has ended
+			r.Store.DropRun(left.Name)
+			continue
+		}
 		r.runs[left.Name] = left
 		if left.live() {
 			left.Result.Result = board.Result{Outcome: board.Lost, Detail: "the daemon on " + r.Node.Name + " died"}

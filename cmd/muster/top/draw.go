@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,8 +69,10 @@ func (m *model) rows() (all []row) {
 	if m.pane > 0 {
 		return parts[m.pane-1]
 	}
-	shares := []int{0, 0, 0}
-	for room, grown := m.height-len(m.head())-len(m.footer()), true; grown; {
+	room := max(0, m.height-len(m.head())-len(m.footer()))
+	shares := []int{min(len(parts[0]), room, 5), 0, 0} // on a small screen, the needs come before all else
+	room -= shares[0]
+	for grown := true; grown; {
 		grown = false
 		for i, part := range parts {
 			if room > 0 && shares[i] < len(part) {
@@ -156,6 +159,9 @@ func (m *model) board() []row {
 			text := fmt.Sprintf("%-8s %s %s %s", c.Key, m.paint(string(status), m.cell(string(status), 11)), m.cell(c.Title, m.width/3), m.paint("faint", m.Plain(strings.Join(facts, " · "))))
 			rows = append(rows, row{text, c.Key, func() tea.Cmd { return m.moves(c.Key) }})
 		}
+		if more := column.Count - len(column.Cards); more > 0 {
+			rows = append(rows, row{text: m.paint("faint", fmt.Sprintf("… %d more in %s; / narrows them", more, status))})
+		}
 	}
 	note := cmp.Or(strings.Join(counts, ", "), "no open ticket")
 	if m.filter != "" {
@@ -166,11 +172,9 @@ func (m *model) board() []row {
 
 func (m *model) hosts() []row {
 	timeline, width := m.fleet.Timeline, max(10, m.width-58)
-	rows := m.title("FLEET", fmt.Sprintf("the last %dm: ━ a run, x one that was lost, ░ no work", timeline.Seconds/60))
-	for _, f := range timeline.Failovers[max(0, len(timeline.Failovers)-2):] {
-		rows = append(rows, row{text: m.paint("lost", "failover") + m.Plain(fmt.Sprintf(" %s from %s to %s, %v ago", f.Ticket, f.From, cmp.Or(f.To, "no host yet"), m.fleet.Summary.Now.Sub(f.Lost).Round(time.Second)))})
-	}
-	for _, p := range *m.fleet.Fleet {
+	rows := m.title("FLEET", "since "+m.fleet.Summary.Now.Add(-time.Duration(timeline.Seconds)*time.Second).Local().Format(time.TimeOnly)+": ━ a run, x one that was lost, ░ no work")
+	well := func(p wire.Post) string { return strconv.FormatBool(p.State == "live") } // the others come first, where there is room for them
+	for _, p := range slices.SortedStableFunc(slices.Values(*m.fleet.Fleet), func(a, b wire.Post) int { return cmp.Compare(well(a), well(b)) }) {
 		text := m.cell(p.Name, 14) + " " + m.paint(p.State, m.cell(p.State, 9)) + m.paint("faint", p.Class)
 		if i := slices.IndexFunc(timeline.Lanes, func(l wire.Lane) bool { return l.Host == p.Name }); i >= 0 {
 			text = fmt.Sprintf("%s %s%s %s", m.cell(p.Name, 14), m.paint(p.State, m.cell(p.State, 9)), m.cell(fmt.Sprintf("runs %d/%d  owns %d", p.Running, p.Slots, p.Owns), 28), m.lane(timeline.Lanes[i], width))
@@ -179,6 +183,9 @@ func (m *model) hosts() []row {
 		if more := slices.Concat([]string{p.Detail}, p.Runs, p.Agents); m.pane > 0 || p.Detail != "" {
 			rows = append(rows, row{text: strings.Repeat(" ", 15) + m.paint("faint", m.Plain(strings.TrimSpace(strings.Join(more, " "))))})
 		}
+	}
+	for _, f := range timeline.Failovers[max(0, len(timeline.Failovers)-2):] {
+		rows = append(rows, row{text: m.paint("lost", "failover") + m.Plain(fmt.Sprintf(" %s from %s to %s, %v ago", f.Ticket, f.From, cmp.Or(f.To, string(f.Status)), m.fleet.Summary.Now.Sub(f.Lost).Round(time.Second)))})
 	}
 	return rows
 }

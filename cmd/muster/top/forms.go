@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 )
@@ -72,6 +73,19 @@ func submit(f *form, call func(text string) (string, error)) *form {
 				return f.refused(err)
 			}
 			return result(said)
+		}
+	}
+	return f
+}
+
+func (m *model) search() *form {
+	f := &form{label: "Search (words, host:NAME, project:NAME, priority:high, status:todo)", text: m.filter}
+	f.then = func(text string) tea.Cmd {
+		return func() tea.Msg {
+			if err := m.api.Overview(m.ctx, client.Watch{Selection: selection(text)}, func(wire.Overview) error { return nil }); err != nil {
+				return f.refused(err)
+			}
+			return filter(text)
 		}
 	}
 	return f

@@ -40,6 +40,7 @@ type model struct {
 type (
 	tick   struct{}
 	result string
+	filter string // one that the daemon has accepted
 )
 
 // Run shows the fleet until the person quits.
@@ -68,7 +69,7 @@ func (m *model) follow() tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.unfollow()
 	m.unfollow = cancel
-	watch := client.Watch{Selection: selection(m.filter), Follow: true}
+	watch := client.Watch{Selection: selection(m.filter), Cards: 200, Follow: true}
 	return func() tea.Msg {
 		for ctx.Err() == nil {
 			err := m.api.Overview(ctx, watch, func(o wire.Overview) error {
@@ -113,6 +114,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, everySecond()
 	case result:
 		m.said = string(msg)
+	case filter:
+		m.filter = string(msg)
+		return m, m.follow()
 	case *form:
 		m.form = msg
 	case tea.PasteMsg:
@@ -141,14 +145,11 @@ func (m *model) press(key string) tea.Cmd {
 	case key == "tab":
 		m.pane = (m.pane + 1) % len(panes)
 	case key == "/":
-		m.form = &form{label: "Search (words, host:NAME, project:NAME, priority:high, status:todo)", text: m.filter, then: func(text string) tea.Cmd {
-			m.filter = text
-			return m.follow()
-		}}
+		m.form = m.search()
 	case key == "enter" && at >= 0:
 		return rows[at].open()
 	case key == "p" && summary.Operates:
-		return m.do(func() (string, error) {
+		m.form = submit(&form{label: map[bool]string{true: "Resume", false: "Pause"}[summary.Paused] + " the fleet (Enter to do it)"}, func(string) (string, error) {
 			_, err := m.api.Pause(m.ctx, !summary.Paused)
 			return "", err
 		})

@@ -14,12 +14,16 @@ import (
 type Watch struct {
 	Selection
 	Window string
+	Cards  int // to a column
 	Follow bool
 }
 
 // Overview visits an overview, and if it follows, each later change to it.
 func (c *Client) Overview(ctx context.Context, w Watch, visit func(wire.Overview) error) error {
 	query := w.query()
+	if w.Cards > 0 {
+		query.Set("cards", strconv.Itoa(w.Cards))
+	}
 	query["window"], query["follow"] = []string{w.Window}, []string{strconv.FormatBool(w.Follow)}
 	return each(ctx, c, "/overview?"+query.Encode(), visit)
 }

@@ -87,7 +87,7 @@ type Post struct {
 
 // Timeline is what each worker has done lately.
 type Timeline struct {
-	Seconds   int        `json:"seconds" doc:"How far back it goes."`
+	Seconds   int        `json:"seconds" doc:"How far back it goes: no further than the window, or than there is anything to show."`
 	Lanes     []Lane     `json:"lanes"`
 	Failovers []Failover `json:"failovers"`
 }
@@ -109,11 +109,12 @@ type Stretch struct {
 
 // Failover is a ticket that lost its host.
 type Failover struct {
-	Ticket  string    `json:"ticket"`
-	From    string    `json:"from"`
-	To      string    `json:"to,omitempty"`
-	Lost    time.Time `json:"lost"`
-	Resumed time.Time `json:"resumed,omitzero"`
+	Ticket  string       `json:"ticket"`
+	From    string       `json:"from"`
+	To      string       `json:"to,omitempty"`
+	Status  board.Status `json:"status" doc:"Of the ticket, now."`
+	Lost    time.Time    `json:"lost"`
+	Resumed time.Time    `json:"resumed,omitzero"`
 }
 
 // Diff is what a project's ticket changes.

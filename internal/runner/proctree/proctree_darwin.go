@@ -63,3 +63,9 @@ func parentOf(pid int) int {
 func Peer(socket uintptr) (int, error) {
 	return unix.GetsockoptInt(int(socket), unix.SOL_LOCAL, unix.LOCAL_PEERPID)
 }
+
+// MachineBoot names this life of the machine. Processes can be found only within one.
+func MachineBoot() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}

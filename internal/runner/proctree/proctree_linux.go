@@ -112,3 +112,10 @@ func Peer(socket uintptr) (int, error) {
 	}
 	return int(cred.Pid), nil
 }
+
+// MachineBoot names this life of the machine. Processes can be found only within one, and one process namespace.
+func MachineBoot() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return string(id) + namespace
+}

@@ -37,7 +37,7 @@ export async function stream(path, signal, visit) {
   }
 }
 
-// follow keeps a stream open until a signal ends it. A browser has few connections, so a tab that is hidden lets go of its own.
+// follow keeps a stream open until a signal ends it. A browser has few connections, so a tab that is hidden lets go of its own, and looks in now and then.
 export async function follow(path, signal, visit, failed) {
   while (!signal.aborted) {
     const attempt = new AbortController(), end = () => attempt.abort(), hide = () => document.hidden && end();
@@ -48,10 +48,16 @@ export async function follow(path, signal, visit, failed) {
       clearTimeout(silence);
       silence = setTimeout(end, 15000);
       visit(lines);
+      hide();
     }).catch(error => attempt.signal.aborted || failed(error));
     clearTimeout(silence);
     signal.removeEventListener('abort', end);
     document.removeEventListener('visibilitychange', hide);
-    await new Promise(resume => document.hidden ? document.addEventListener('visibilitychange', resume, {once: true}) : setTimeout(resume, 1000));
+    const rest = new AbortController();
+    await new Promise(resume => {
+      document.addEventListener('visibilitychange', resume, {signal: rest.signal});
+      setTimeout(resume, document.hidden ? 15000 : 1000);
+    });
+    rest.abort();
   }
 }

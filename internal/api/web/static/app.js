@@ -6,6 +6,8 @@ import {fileTicket} from './forms.js';
 import {needs, notices, sentence} from './glance.js';
 import {board} from './board.js';
 import {hosts, timeline} from './fleet.js';
+import {ticket} from './ticket.js';
+import * as records from './records.js';
 
 const tabs = {'': 'Overview', board: 'Board', fleet: 'Fleet', spend: 'Spend', health: 'Health', archive: 'Archive'};
 const stale = 5000; // the daemon speaks every 2 s
@@ -21,6 +23,9 @@ const app = {
     watch();
   },
 };
+
+let shownAt = 0; // a hidden tab does not listen all the time, which is no fault of its host's
+const silent = () => Date.now() - Math.max(app.heard, failure ? 0 : document.hidden ? Date.now() : shownAt) > stale;
 
 let route, page, watching, leaving, failure, drawing;
 
@@ -39,7 +44,7 @@ function watch() {
 }
 
 function bar() {
-  const {summary} = app.fleet, silent = summary && Date.now() - app.heard > stale;
+  const {summary} = app.fleet;
   const theme = () => {
     const dark = (localStorage.theme ?? (matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light')) === 'dark';
     document.documentElement.dataset.theme = localStorage.theme = dark ? 'light' : 'dark';
@@ -48,7 +53,7 @@ function bar() {
     h('a.brand', {href: '#/'}, h('img', {src: '/static/icon.svg', alt: '', width: 20, height: 20}), 'Muster'),
     h('nav', {'aria-label': 'Views'}, summary && Object.entries(tabs).map(([path, name]) => h('a', {href: `#/${path}`, 'aria-current': path === route && 'page'}, name))),
     h('.tools',
-      summary && h('span.who', {title: `Signed in as ${summary.actor}`}, h('span.dot', {'data-state': silent ? 'stale' : 'live'}), summary.host, summary.read_only && ' · read-only'),
+      summary && h('span.who', {title: `Signed in as ${summary.actor}`}, h('span.dot', {'data-state': silent() || summary.level === 'stale' ? 'stale' : 'live'}), summary.host, summary.read_only && ' · read-only'),
       h('button.quiet', {onclick: theme, 'aria-label': 'Switch between light and dark', title: 'Light or dark'}, '◐'),
       summary && h('button.quiet', {onclick: signOut}, 'Sign out'),
       summary && !summary.read_only && h('button.primary', {onclick: () => fileTicket(app), 'aria-keyshortcuts': 'n'}, 'New ticket')),
@@ -62,7 +67,7 @@ function view() {
   } else if (!f.summary) {
     return [failure && h('.gate', h('h1', 'This host does not answer'), h('p', failure.message))];
   }
-  const silence = Date.now() - app.heard > stale && span(Date.now() - app.heard), second = Math.floor(Date.now() / 1000);
+  const silence = silent() && span(Date.now() - app.heard), second = Math.floor(Date.now() / 1000);
   const parts = {
     needs: () => kept('needs', [f.needs, f.summary.needs, second], () => needs(app)),
     board: () => kept('board', [f.board, f.fleet.length, route, String(f.summary.projects)], () => board(app, route === 'board')),
@@ -73,19 +78,22 @@ function view() {
   return [
     sentence(app, silence, route !== ''),
     failure?.status === 400 && h('p.error', failure.message),
-    route === '' && notices(app),
+    ['', 'fleet'].includes(route) && notices(app),
     shown ? shown.map(part => parts[part]()) : page && h('section', {'data-key': route}, page.draw()),
+    h('p.keys.muted', {'data-key': 'keys'}, `Keys: j and k choose, Enter acts, / searches, ${f.summary.read_only ? '' : 'n files a ticket, '}1 to 6 change the view`),
   ].flat();
 }
 
 function draw() {
+  const {summary} = app.fleet; // a hidden tab gets no frames, and shows its title
+  document.title = `${silent() && summary ? 'Stale · ' : summary?.needs ? `(${summary.needs}) ` : ''}${tabs[route] ?? route} · Muster`;
   drawing ??= requestAnimationFrame(() => {
     drawing = null;
-    const {summary} = app.fleet;
+    const chosen = document.activeElement.matches('a[data-stop]') && document.activeElement;
     patch(document.getElementById('bar'), bar());
     patch(document.getElementById('view'), view());
-    document.body.classList.toggle('stale', Boolean(summary) && (Date.now() - app.heard > stale || summary.level === 'stale'));
-    document.title = `${summary?.needs ? `(${summary.needs}) ` : ''}${tabs[route] ?? route} · Muster`;
+    if (chosen && !chosen.isConnected) stops().find(stop => stop.href === chosen.href)?.focus({preventScroll: true}); // its card has changed columns
+    document.body.classList.toggle('stale', Boolean(app.fleet.summary) && (silent() || app.fleet.summary.level === 'stale'));
   });
 }
 
@@ -104,17 +112,19 @@ async function navigate() {
   draw();
   scrollTo(0, 0);
   if (signedIn() && !['', 'board', 'fleet'].includes(route)) {
-    const open = key ? (await import('./ticket.js')).ticket : (await import('./records.js'))[route];
-    if (!signal.aborted) page = open(app, signal, key);
+    page = (key ? ticket : records[route])(app, signal, key);
     document.getElementById('view').focus({preventScroll: true});
   }
 }
 
+const stops = () => [...document.querySelectorAll('[data-stop]')];
+
 function press(event) {
+  if (event.target.type === 'search' && ['Enter', 'Escape'].includes(event.key)) event.target.blur();
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest('input, textarea, select, dialog') || !app.fleet.summary) return;
   const step = by => {
-    const stops = [...document.querySelectorAll('[data-stop]')];
-    stops.at((stops.indexOf(document.activeElement) + by) % stops.length)?.focus();
+    const all = stops(), at = all.indexOf(document.activeElement);
+    all.at(at < 0 ? Math.min(by, 0) : (at + by) % all.length)?.focus();
   };
   const tab = Object.keys(tabs)[event.key - 1];
   const act = {
@@ -132,5 +142,6 @@ function press(event) {
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 addEventListener('hashchange', navigate);
 addEventListener('keydown', press);
+document.addEventListener('visibilitychange', () => { shownAt = Date.now(); });
 setInterval(draw, 1000);
 navigate();

@@ -26,9 +26,8 @@ const laneHeight = 34;
 
 export function timeline(app) {
   const {seconds, failovers} = app.fleet.timeline, now = clock.now();
-  // It zooms in on what there is. In a large fleet the hosts that lost work come first, where they are seen.
-  const first = app.fleet.timeline.lanes.flatMap(l => [...l.runs, ...l.outages]).reduce((least, s) => Math.min(least, Date.parse(s.from)), now);
-  const length = 1000 * ([20, 40, 120, 240, 600, 1200, 3600, 7200, 21600].find(s => s < seconds && now - first < 1000 * s) ?? seconds);
+  const length = 1000 * seconds;
+  // In a large fleet the hosts that lost work come first, where they are seen.
   const rank = l => app.fleet.timeline.lanes.length > 12 && !l.outages.length && !failovers.some(f => f.to === l.host);
   const lanes = app.fleet.timeline.lanes.toSorted((a, b) => rank(a) - rank(b));
   const x = time => Math.max(0, Math.min(100, 100 - 100 * (now - (time ? Date.parse(time) : now)) / length));
@@ -54,12 +53,12 @@ export function timeline(app) {
   ];
   const latest = failovers.toSorted((a, b) => Date.parse(b.lost) - Date.parse(a.lost));
   return [
-    heading('Timeline', 0, segments('How far back', {'2m': '2m', '20m': '20m', '2h': '2h', '24h': '24h'}, app.filter.window, window => app.narrow({window}))),
+    heading('Timeline', 0, segments('How far back', {'2m': 'Up to 2m', '20m': '20m', '2h': '2h', '24h': '24h'}, app.filter.window, window => app.narrow({window}))),
     h('.panel.timeline', {css: {'--lane': `${laneHeight}px`}},
       h('.lanes', h('.names', lanes.map(l => h('span', l.host))), h('.tracks', lanes.map(lane), h('svg', {'aria-hidden': 'true'}, failovers.filter(f => f.to && y(f.from) > 0 && y(f.to) > 0).map(arrow)))),
       h('.axis', [1, 0.5].map(part => h('span', `${span(part * length)} ago`)), h('span', 'now')),
       h('.legend', Object.entries({running: 'running', succeeded: 'done', failed: 'failed', lost: 'lost with its host', stopped: 'stopped'}).map(([state, text]) => h('span', h('i', {'data-state': state}), text))),
       latest.length > 0 && h('ul.failovers', latest.slice(0, 4).map(f => h('li', badge('lost', 'Failover'), link(f.ticket),
-        h('span', f.to ? `moved from ${f.from} to ${f.to}` : `lost ${f.from}, and waits for a host`), h('span.muted', `${span(now - Date.parse(f.lost))} ago`))))),
+        h('span', f.to ? `moved from ${f.from} to ${f.to}` : `lost ${f.from}, and is ${f.status.replace('_', ' ')}`), h('span.muted', `${span(now - Date.parse(f.lost))} ago`))))),
   ];
 }

@@ -3,21 +3,27 @@
 import {h, toast} from './dom.js';
 import {post} from './api.js';
 
-const field = (label, control, help) => h('label.field', h('span', label), control, help && h('small', help));
-const choice = (name, options) => h('select', {name}, Object.entries(options).map(([value, text]) => h('option', {value}, text)));
+export const field = (label, control, help) => h('label.field', h('span', label), control, help && h('small', help));
+export const priorities = {medium: 'Medium', urgent: 'Urgent', high: 'High', low: 'Low'};
+export const choice = (name, options) => h('select', {name}, Object.entries(options).map(([value, text]) => h('option', {value}, text)));
 
-// ask shows a form until submit has taken its fields. A refusal is shown, and nothing that was typed is lost.
-export function ask(title, about, fields, label, submit) {
+// ask shows a form until submit has taken its fields. Nothing that was typed is lost, to a refusal or to closing it.
+export function ask(title, about, fields, label, submit, draft = title) {
   const dialog = document.getElementById('dialog'), refusal = h('p.error', {role: 'alert'}), button = h('button.primary', label);
+  if (dialog.dataset.draft === draft) return dialog.showModal();
+  delete dialog.dataset.draft;
   const onsubmit = async event => {
     event.preventDefault();
     button.disabled = true;
-    await submit(Object.fromEntries(new FormData(form))).then(() => dialog.close(), error => {
+    await submit(Object.fromEntries(new FormData(form))).then(() => {
+      delete dialog.dataset.draft;
+      dialog.close();
+    }, error => {
       refusal.textContent = error.problems?.map(p => [p.field, p.message].filter(Boolean).join(': ')).join('\n') ?? error.message;
     });
     button.disabled = false;
   };
-  const form = h('form', {onsubmit, onkeydown: e => { if (e.key === 'Enter' && (e.ctrlKey || e.metaKey) && !button.disabled) form.requestSubmit(); }},
+  const form = h('form', {onsubmit, oninput: () => { dialog.dataset.draft = draft; }, onkeydown: e => { if (e.key === 'Enter' && (e.ctrlKey || e.metaKey) && !button.disabled) form.requestSubmit(); }},
     h('h2', {id: 'asked'}, title), about && h('p.text.about', about), fields, refusal,
     h('.tools', h('button', {type: 'button', onclick: () => dialog.close()}, 'Close'), button));
   dialog.setAttribute('aria-labelledby', 'asked');
@@ -35,7 +41,7 @@ export function fileTicket(app) {
     field('Done when', h('textarea', {name: 'accept', rows: 2}), 'One item a line. The review checks each.'),
     h('.fields',
       field('Worked by', choice('project', {...Object.fromEntries(projects.map(name => [`=${name}`, `Agents of ${name}`])), '': operates ? 'A command, or a person' : 'A person'})),
-      field('Priority', choice('priority', {medium: 'Medium', urgent: 'Urgent', high: 'High', low: 'Low'})),
+      field('Priority', choice('priority', priorities)),
       field('Closed by', choice('mode', {'': 'The default', auto: 'A review', human: 'A review, then a person', off: 'Its delivery'}))),
     operates && field('Command', h('input.mono', {name: 'run', autocomplete: 'off', spellcheck: 'false', placeholder: 'make test'})),
     h('details', h('summary', 'More'), h('.fields',
@@ -58,7 +64,7 @@ export function accept(ticket, offer, about) {
     const version = ['approve', 'reject'].includes(offer.verb) ? ticket.version : undefined;
     const now = await post(`/tickets/${ticket.key}/${offer.verb}`, {status: offer.status, no_report: offer.no_report, kind: offer.kind, version, ...fields});
     toast(`${now.key} is ${now.status.replace('_', ' ')}`);
-  });
+  }, `${name} at ${ticket.version}`);
 }
 
 // act makes a request that is easily undone, with no form.

@@ -3,6 +3,7 @@
 import {h, ago, badge, dollars, dot, empty, link, words} from './dom.js';
 import {get, stream} from './api.js';
 import {accept} from './forms.js';
+import {deliver, edit} from './edits.js';
 import {hint} from './glance.js';
 
 const maxLog = 200_000; // characters
@@ -22,7 +23,7 @@ export function ticket(app, signal, key) {
     await stream(`/tickets/${key}/logs?follow=true`, signal, pieces => {
       for (const p of pieces) log += p.note ? `${!log || log.endsWith('\n') ? '' : '\n'}── run ${p.generation} on ${p.host}: ${p.note}\n` : p.text ?? new TextDecoder().decode(Uint8Array.from(atob(p.data), c => c.charCodeAt(0)));
       log = log.length > maxLog ? `[The start is left out: muster logs ${key} has it]\n${log.slice(-maxLog)}` : log;
-      got.log = log.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, '');
+      got.log = log.replace(/\x1b(\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(\x07|\x1b\\))/g, '').split('\n').map(line => line.replace(/\r$/, '').split('\r').at(-1)).join('\n');
       app.draw();
     }).catch(() => { got.runs = -1; });
     logging = false;
@@ -62,7 +63,10 @@ function draw({t, why, review, diff, log}) {
       h('.line', h('span.key', t.key), badge(t.status), t.archived && badge('archived'), t.review_of && h('span.muted', 'the review of ', link(t.review_of))),
       h('h2.text', t.title),
       t.waiting && h('.panel.padded.why', h('span.text', t.waiting), t.hint && !(t.stall && t.offers) && hint(t.hint)),
-      h('.tools', t.offers?.map((offer, i) => h('button', {class: i === 0 && t.stall && 'primary', 'data-key': offer.label, onclick: () => accept(t, offer)}, offer.label)))),
+      h('.tools', t.offers?.map(offer => [
+        offer.no_report && h('button', {'data-key': 'Deliver', 'data-stop': true, onclick: () => deliver(t)}, 'Deliver'),
+        h('button', {class: offer.remedy && 'primary', 'data-key': offer.label, 'data-stop': true, onclick: () => accept(t, offer)}, offer.label),
+      ]).flat(), t.offers && h('button', {'data-key': 'Edit', 'data-stop': true, onclick: () => edit(t)}, 'Edit'))),
     h('.story',
       t.body && prose(t.body),
       (t.accept || report) && part('Baseline and evidence', baseline(t, report)),

@@ -19,10 +19,6 @@ import (
 	"muster/store"
 )
 
-// beats is how many times a host syncs in one grace period. One beat is also
-// the margin between the end of its lease and the earliest expiry.
-const beats = 6
-
 // Work is what a lease gives leave to.
 type Work interface {
 	// Ping fails if the loop that starts and stops runs is stuck.
@@ -35,10 +31,6 @@ type Work interface {
 
 // Lease keeps this host in touch with the ledger. On a worker it also keeps the
 // host's record true, answers challenges, and gives the work its leave to run.
-//
-// A challenge that a sync does not show was committed after that sync was sent,
-// and nobody may expire it sooner than a grace period later. So the work may run
-// for a grace period from the sending, less a margin, with no shared clock.
 type Lease struct {
 	Settings *config.Settings
 	Node     *cluster.Node
@@ -50,10 +42,7 @@ type Lease struct {
 	// Fault returns why this host should take no work, or "".
 	Fault func() string
 
-	boot  ownership.BootID
-	began bool // the ledger has shown boot
-
-	succession succession
+	tenure Tenure
 
 	turns   atomic.Int64 // of the loop
 	ready   atomic.Bool
@@ -75,9 +64,13 @@ func (l *Lease) Ping(ctx context.Context) {
 
 // Run beats until ctx ends, or until this daemon may not go on.
 func (l *Lease) Run(ctx context.Context) error {
-	interval := l.Settings.Grace / beats
+	s := l.Settings
+	l.tenure = Tenure{Home: l.Home, RestoreHold: s.RestoreHold, Offer: ownership.Offer{
+		Version: config.Version(), Speaks: ledger.Speaks, Slots: s.Slots, Labels: s.Labels, Agents: l.Agents, CanVote: s.Voter, Grace: s.Grace,
+		Retention: ownership.Retention{For: s.ArchiveFor, Space: s.ArchiveSpace},
+	}}
 	for failing := false; ctx.Err() == nil; {
-		changed, next := l.Store.HostsChanged(), time.After(interval)
+		changed, next := l.Store.HostsChanged(), time.After(l.tenure.Beat())
 		l.turns.Add(1)
 		err := l.beat(ctx)
 		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) || err != nil && board.AsError(err).Code == board.Incompatible {
@@ -123,48 +116,72 @@ func (l *Lease) beat(parent context.Context) error {
 		return ledger.ErrDenied
 	case l.Work == nil:
 		return nil
-	case self.Boot != l.boot && l.began:
-		return ErrTwin
-	case self.MayRunBeyond(l.Home):
-		return l.outwait(ctx, self)
-	case l.boot == "" || !self.In(l.boot):
-		return l.begin(parent, self)
 	}
-	l.began = true
-	l.renewed.Store(new(l.boot))
+	switch duty, err := l.tenure.Judge(self); {
+	case err != nil:
+		return err
+	case duty == Outwait:
+		return l.outwait(ctx, self)
+	case duty == Keep:
+		return l.keep(ctx, sent)
+	case duty == Renounce:
+		if l.tenure.began {
+			l.Log.Warn("the fleet has expired this host; killing its runs before it rejoins")
+		}
+		if err := l.Work.End(parent, l.Node.Name+" expired"); err != nil {
+			return err
+		}
+		l.tenure.Reboot(ownership.BootID(rand.Text()[:12]))
+	}
+	return l.begin(parent)
+}
+
+func (l *Lease) keep(ctx context.Context, sent keeper.Instant) error {
+	l.renewed.Store(new(l.tenure.boot))
 	if err := l.Work.Ping(ctx); err != nil {
 		return fmt.Errorf("this host's work is stuck: %w", err)
 	}
-	if err := l.editSelf(ctx, l.update); err != nil {
+	if err := l.editSelf(ctx, func(h *ownership.Host, tell cluster.Tell) { l.tenure.Update(h, l.condition(), tell) }); err != nil {
 		return err
 	}
-	if self = l.Store.Host(l.Node.Name); !self.In(l.boot) || self.Challenged() {
+	lasts, granted := l.tenure.Leave(l.Store.Host(l.Node.Name))
+	if !granted {
 		return errAgain
 	}
-	if err := l.Work.Renew(ctx, l.boot, sent+keeper.Instant(l.Settings.Grace-l.Settings.Grace/beats)); err != nil {
+	if err := l.Work.Renew(ctx, l.tenure.boot, sent+keeper.Instant(lasts)); err != nil {
 		return err
 	}
 	l.Node.Beat()
 	return nil
 }
 
-// begin starts a new boot. The last one's runs are dead before the ledger hears of it.
-func (l *Lease) begin(ctx context.Context, self *ownership.Host) error {
-	if l.boot == "" || self.Boot == l.boot {
-		if l.began {
-			l.Log.Warn("the fleet has expired this host; killing its runs before it rejoins")
-		}
-		if err := l.Work.End(ctx, l.Node.Name+" expired"); err != nil {
-			return err
-		}
-		l.boot, l.began = ownership.BootID(rand.Text()[:12]), false
-	}
+func (l *Lease) begin(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, l.Settings.Grace/2)
 	defer cancel()
-	if err := l.editSelf(ctx, l.start); err != nil {
-		return err
+	return cmp.Or(l.editSelf(ctx, func(h *ownership.Host, tell cluster.Tell) { l.tenure.Start(h, l.condition(), tell) }), errAgain)
+}
+
+func (l *Lease) outwait(ctx context.Context, last *ownership.Host) error {
+	due, err := l.tenure.Outwait(last, l.Store.Contact().Since, time.Now())
+	for _, a := range due {
+		err = l.editSelf(ctx, func(h *ownership.Host, tell cluster.Tell) { a.Apply(h, tell) })
 	}
-	return errAgain
+	return cmp.Or(err, errors.New("its last boot was in another directory, or before the machine restarted, and has a grace period to show that it still runs"))
+}
+
+func (l *Lease) condition() Condition {
+	return Condition{time.Now(), l.Node.Address(), l.Fault(), l.Store.CleanStop()}
+}
+
+func (l *Lease) logChange(event board.EventName, message string) {
+	switch event {
+	case board.HostAnswered:
+		l.Log.Warn("answered a challenge; if these go on, check that gossip can reach this host", "address", l.Node.Address())
+	case board.HostSidelined:
+		l.Log.Error("this host is sidelined", "cause", message)
+	default:
+		l.Log.Debug(string(event), "what", message)
+	}
 }
 
 func (l *Lease) editSelf(ctx context.Context, edit func(*ownership.Host, cluster.Tell)) error {
@@ -172,7 +189,7 @@ func (l *Lease) editSelf(ctx context.Context, edit func(*ownership.Host, cluster
 		return cluster.EditHost(c, l.Node.Name, board.HostActor(l.Node.Name), func(h *ownership.Host, tell cluster.Tell) error {
 			if h.Phase != ownership.Removed && h.ID() == l.Node.ID() {
 				edit(h, func(event board.EventName, message string) {
-					l.Log.Debug(string(event), "what", message)
+					l.logChange(event, message)
 					tell(event, message)
 				})
 			}

@@ -28,8 +28,8 @@ type Watch struct {
 	TookOver func()
 
 	timers  Timers
-	healthy map[string]int // each host's count of answers when gossip last found it alive
-	acting  sync.Map       // the steps under way
+	answers Answers
+	acting  sync.Map // the steps under way
 }
 
 // Timers remembers since when each step has been called for.
@@ -63,7 +63,7 @@ func (t *Timers) Due(actions []Action, contact, now time.Time) (due []Action, ne
 func (w *Watch) Run(ctx context.Context) error {
 	var steps sync.WaitGroup
 	defer steps.Wait()
-	w.healthy = map[string]int{}
+	w.answers = Answers{}
 	for {
 		changed := w.Node.Changed()
 		actions, contact := Plan(w.view()), w.Store.Contact()
@@ -92,17 +92,26 @@ func (w *Watch) Run(ctx context.Context) error {
 
 func (w *Watch) view() View {
 	fleet := w.Node.View()
-	v := View{
+	return View{
 		Self: w.Node.Name, Rosters: fleet.Rosters, Hosts: fleet.Hosts, Sights: fleet.Sights,
-		Running: w.Store.Running, Stagings: w.Store.Stagings(), Answered: map[string]int{},
+		Running: w.Store.Running, Stagings: w.Store.Stagings(), Answered: w.answers.Since(fleet.Hosts, fleet.Sights),
 	}
-	for _, h := range fleet.Hosts {
-		if before, known := w.healthy[h.Name]; !known || h.Answers < before || fleet.Sights[h.Name] == ownership.Alive {
-			w.healthy[h.Name] = h.Answers
+}
+
+// Answers remembers each host's count of answers when gossip last found it alive.
+type Answers map[string]int
+
+// Since returns how many each has given since then, where that is any.
+func (a Answers) Since(hosts []*ownership.Host, sights map[string]ownership.Sight) map[string]int {
+	since := map[string]int{}
+	for _, h := range hosts {
+		if before, known := a[h.Name]; !known || h.Answers < before || sights[h.Name] == ownership.Alive {
+			a[h.Name] = h.Answers
+		} else if h.Answers > before {
+			since[h.Name] = h.Answers - before
 		}
-		v.Answered[h.Name] = h.Answers - w.healthy[h.Name]
 	}
-	return v
+	return since
 }
 
 func (w *Watch) act(ctx context.Context, a Action) error {
@@ -128,9 +137,7 @@ func (w *Watch) editHost(ctx context.Context, a Action) error {
 	var event board.EventName
 	err := w.Store.Try(ctx, func(c *ledger.Change) error {
 		return cluster.EditHost(c, a.Host, board.HostActor(w.Node.Name), func(h *ownership.Host, tell cluster.Tell) error {
-			if event = a.apply(h); event != "" {
-				tell(event, a.Reason)
-			}
+			event = a.Apply(h, tell)
 			return nil
 		})
 	})
@@ -140,7 +147,15 @@ func (w *Watch) editHost(ctx context.Context, a Action) error {
 	return err
 }
 
-// apply makes the step's change to a host's record, if the record still calls for it.
+// Apply makes the action's change to a host's record, if the record still calls for it. It returns the event, or "".
+func (a Action) Apply(h *ownership.Host, tell cluster.Tell) board.EventName {
+	event := a.apply(h)
+	if event != "" {
+		tell(event, a.Reason)
+	}
+	return event
+}
+
 func (s Step) apply(h *ownership.Host) board.EventName {
 	same := h.In(s.Boot) && h.Challenges == s.Challenges
 	switch {

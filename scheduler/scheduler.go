@@ -42,11 +42,9 @@ type Scheduler struct {
 	pings    chan struct{}
 	finished chan board.Key
 
-	queue    *Queue
-	edition  int // of the terms that the queue was built under
-	offered  map[board.Key]Offer
-	claiming map[board.Key]bool
-	claims   sync.WaitGroup
+	dealer  *Dealer
+	edition int // of the terms that its queue was built under
+	claims  sync.WaitGroup
 }
 
 // permit is leave to claim, for one boot and for a while.
@@ -57,7 +55,7 @@ type permit struct {
 
 // New returns a scheduler that claims nothing until its first Permit.
 func New(o Options) *Scheduler {
-	return &Scheduler{Options: o, renewed: make(chan struct{}, 1), pings: make(chan struct{}), finished: make(chan board.Key), claiming: map[board.Key]bool{}}
+	return &Scheduler{Options: o, renewed: make(chan struct{}, 1), pings: make(chan struct{}), finished: make(chan board.Key), dealer: NewDealer(o.Node.Name)}
 }
 
 // Permit lets the scheduler claim tickets for a boot, until a time. It never
@@ -89,11 +87,11 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer alarm.Stop()
 	for {
 		fleetChanged := s.Node.Changed()
-		if s.Store.Edition() != s.edition || !s.queue.recast.IsZero() && !time.Now().Before(s.queue.recast) {
+		if s.Store.Edition() != s.edition || !s.dealer.Queue.recast.IsZero() && !time.Now().Before(s.dealer.Queue.recast) {
 			s.rebuild()
 		}
 		for key := range changes.Take() {
-			s.queue.Refresh(key, s.Store)
+			s.dealer.Queue.Refresh(key, s.Store)
 		}
 		alarm.Reset(s.pass(ctx, time.Now()))
 		select {
@@ -105,8 +103,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		case <-sweeps.C:
 			s.rebuild()
 		case key := <-s.finished:
-			delete(s.claiming, key)
-			s.queue.Refresh(key, s.Store)
+			s.dealer.Answered(key, s.Store)
 		case <-s.renewed:
 		case <-s.pings:
 		}
@@ -114,9 +111,9 @@ func (s *Scheduler) Run(ctx context.Context) error {
 }
 
 func (s *Scheduler) rebuild() {
-	s.queue, s.edition = NewQueue(), s.Store.Edition()
+	s.dealer.Queue, s.edition = NewQueue(), s.Store.Edition()
 	for t := range s.Store.OpenTickets(0) {
-		s.queue.add(t, s.Store)
+		s.dealer.Queue.add(t, s.Store)
 	}
 }
 
@@ -124,35 +121,12 @@ func (s *Scheduler) rebuild() {
 func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
 	p := s.permit.Load()
 	if p == nil || now.After(p.until) || s.Store.Fleet().Paused || s.Barred() {
-		s.offered = nil
+		s.dealer.Rest()
 		return sweep // each renewal is a wake
 	}
-	v := View{Self: s.Node.Name, Rosters: s.Node.View().Rosters, Queue: s.queue, Offered: s.offered}
-	unanswered := 0
-	for key := range s.claiming {
-		if t := s.Store.OpenTicket(key); t == nil || t.Landing == nil {
-			if s.queue.Remove(key); t != nil && t.Status == board.Todo {
-				unanswered++
-			}
-		}
-	}
-	v.Free = s.Store.FreeSlots() // read last: a claim that lands meanwhile counts twice, never not at all
-	v.Free[v.Self] -= unanswered
-	ready := s.queue.Advance(now)
-	d := Plan(v, now)
-	s.offered = d.Offered
-	for _, start := range d.Starts {
-		if s.claiming[start.Ticket] {
-			continue
-		}
-		s.claiming[start.Ticket] = true
+	starts, wait := s.dealer.Pass(s.Store, s.Node.View().Rosters, now)
+	for _, start := range starts {
 		s.claims.Go(func() { s.claim(ctx, start, p.boot) })
-	}
-	wait := sweep
-	for _, at := range []time.Time{ready, d.Again, s.queue.recast} {
-		if !at.IsZero() {
-			wait = min(wait, at.Sub(now))
-		}
 	}
 	return wait
 }

@@ -39,15 +39,24 @@ func (s *Store) Contact() Contact {
 	return s.contactAt(time.Now())
 }
 
-func (s *Store) contactAt(now time.Time) Contact {
-	c := s.contact
+func (s *Store) contactAt(now time.Time) Contact { return s.contact.At(now, s.options.Silence) }
+
+// At returns the contact as it stands at a time, given how long a silence breaks it.
+func (c Contact) At(now time.Time, silence time.Duration) Contact {
 	// The monotonic clock misses a sleep, and the wall clock can be set back.
-	silence := max(now.Sub(c.Last), now.Round(0).Sub(c.Last))
-	c.InTouch = !c.Since.IsZero() && silence < s.options.Silence
+	c.InTouch = !c.Since.IsZero() && max(now.Sub(c.Last), now.Round(0).Sub(c.Last)) < silence
 	if !c.InTouch || c.refused.Before(c.Since) || now.Sub(c.refused) > time.Minute {
 		c.Refusal = nil
 	}
 	return c
+}
+
+// Confirm notes that the ledger has just confirmed the replica.
+func (c *Contact) Confirm(now time.Time, silence time.Duration) {
+	if !c.At(now, silence).InTouch {
+		c.Since = now
+	}
+	c.Last = now
 }
 
 // Sync returns once the replica has every commit made before the call.
@@ -69,11 +78,7 @@ func (s *Store) Sync(ctx context.Context) error {
 	if s.seal != nil && s.seal.Done { // a challenge would be in the new one, so this must renew no lease
 		return errors.New("the fleet has moved to another ledger")
 	}
-	now := time.Now()
-	if !s.contactAt(now).InTouch {
-		s.contact.Since = now
-	}
-	s.contact.Last = now
+	s.contact.Confirm(time.Now(), s.options.Silence)
 	return nil
 }
 

@@ -29,7 +29,7 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 	var key board.Key
 	// Others ride in the same commit, so this caller's hanging up must not end it.
 	err = s.filings.Update(context.WithoutCancel(ctx), func(c *ledger.Change) (err error) {
-		key, fresh, err = s.file(c, by, *born)
+		key, fresh, err = s.rules.File(c, by, *born)
 		return err
 	})
 	if err != nil {
@@ -45,15 +45,16 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 	return t, fresh, err
 }
 
-func (s *Service) file(c *ledger.Change, by board.Actor, t board.Ticket) (key board.Key, fresh bool, err error) {
+// File files a ticket, unless its idempotency key has filed one.
+func (r Rules) File(c *ledger.Change, by board.Actor, t board.Ticket) (key board.Key, fresh bool, err error) {
 	if key, err = filedAs(c, t.IdempotencyKey); key != 0 || err != nil {
 		return key, false, err
 	}
-	err = s.edit(c, 0, by, func(e *board.Edit) error {
+	err = r.edit(c, 0, by, func(e *board.Edit) error {
 		if err := e.File(&t); err != nil || t.Parent == 0 || len(t.After) == 0 {
 			return err // only its parent can be waiting for a new ticket
 		}
-		return s.checkCycles(c, e.Changed, t.Key, t.Key)
+		return r.checkCycles(c, e.Changed, t.Key, t.Key)
 	})
 	remember(c, &t)
 	return t.Key, true, err

@@ -104,7 +104,7 @@ func (s *Service) publish(ctx context.Context, by board.Actor, first board.Key, 
 	return s.store.Update(ctx, func(c *ledger.Change) error {
 		imp, err := underWay(c, first)
 		if err == nil && linked { // the board may have changed since the rehearsal
-			err = s.checkCycles(c, nil, imp.First, imp.Last)
+			err = s.rules.checkCycles(c, nil, imp.First, imp.Last)
 		}
 		if err != nil {
 			return err
@@ -166,7 +166,7 @@ func (s *Service) unstage(c *ledger.Change, first, key board.Key) error {
 	if err := c.Unstage(first, key); err != nil {
 		return err
 	}
-	e := board.NewEdit(c.Board(), nil, s.self, time.Now())
+	e := board.NewEdit(c.Board(), nil, s.rules.self(), time.Now())
 	if err := e.Unlink(t, &board.Ticket{}); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type Standing struct {
 // Record stores a run's update under its fence.
 func (s *Service) Record(ctx context.Context, by Caller, u Update) (now Standing, err error) {
 	err = s.runs.Update(ctx, func(c *ledger.Change) error {
-		return s.edit(c, by.Ticket, s.self, func(e *board.Edit) error {
+		return s.rules.edit(c, by.Ticket, s.rules.self(), func(e *board.Edit) error {
 			if err := by.fenced(e.Lookup(by.Ticket)); err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func (s *Service) Record(ctx context.Context, by Caller, u Update) (now Standing
 }
 
 func (s *Service) charge(c *ledger.Change, e *board.Edit, key board.Key, usage board.Usage, model string) error {
-	day := ledger.SpendKey(board.Day(time.Now()), s.host)
+	day := ledger.SpendKey(board.Day(time.Now()), s.rules.Host)
 	sum, err := ledger.Get(c, day)
 	if err != nil {
 		return err

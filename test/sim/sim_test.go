@@ -1,0 +1,61 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 1000, "how many seeds to run")
+	first = flag.Uint64("first", 1, "the first of them")
+	trace = flag.Bool("trace", false, "print what happens")
+	hosts = flag.Int("hosts", 30, "the size of the large fleet, which has 100 tickets for each host")
+)
+
+func TestEverySeedKeepsThePromises(t *testing.T) {
+	var sum Counts
+	for seed := *first; seed < *first+*seeds; seed++ {
+		s := Small(seed)
+		if *trace {
+			s.Trace = os.Stdout
+		}
+		o := Run(s)
+		if err := o.Check(); err != nil {
+			t.Fatalf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
+		}
+		sum.Won, sum.Lost, sum.Takeovers = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers
+	}
+	t.Logf("%d seeds: %d claims won, %d lost, %d takeovers", *seeds, sum.Won, sum.Lost, sum.Takeovers)
+	if least := int(*seeds / 10); sum.Lost < least || sum.Takeovers < least {
+		t.Error("too few takeovers or contested claims")
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	play := func(seed uint64) string {
+		var text strings.Builder
+		s := Small(seed)
+		s.Trace = &text
+		o := Run(s)
+		return fmt.Sprint(text.String(), o.Ticks, o.Counts)
+	}
+	for seed := range uint64(50) {
+		if once := play(seed); once != play(seed) || once == play(seed+1) {
+			t.Fatalf("seed %d does not decide its run", seed)
+		}
+	}
+}
+
+func TestALargeFleetKeepsThePromises(t *testing.T) {
+	o := Run(Scenario{Seed: *first, Hosts: *hosts, Slots: 4, Tickets: 100 * *hosts, Faults: max(1, *hosts/10), Over: 200 * time.Second, Work: 4 * time.Second})
+	if err := o.Check(); err != nil {
+		t.Error(err)
+	}
+	each := func(n int) float64 { return float64(n) / float64(100**hosts) }
+	t.Logf("%d hosts; for each ticket: %.2f claims won, %.3f lost, %.4f takeovers, %.1f commits sent, %.1f refused, %.1f syncs",
+		*hosts, each(o.Won), each(o.Lost), each(o.Takeovers), each(o.Commits), each(o.Refused), each(o.Syncs))
+}

@@ -1,0 +1,159 @@
+// Package sim runs a fleet in one goroutine, from a seed, and records its history.
+//
+// The decisions are the product's own: the board's rules and guards, every change to a ticket, rosters,
+// the scheduler's plans, the workflow, the lease's tenure and recovery. What is modelled is all
+// that does I/O: the ledger, the network, gossip, the keeper, and the loops that call those decisions.
+package sim
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/google/btree"
+
+	"muster/internal/board"
+	"muster/internal/ledger"
+	"muster/scheduler"
+	"muster/test/history"
+)
+
+const (
+	grace = 6 * time.Second
+	// patience is how long a fleet has to finish, after its last ticket was filed or finished.
+	patience = 30 * time.Minute
+)
+
+// Scenario is the size of a run. The seed decides the rest.
+type Scenario struct {
+	Seed                  uint64
+	Hosts, Slots, Tickets int
+	Faults                int
+	Over                  time.Duration // the time in which tickets are filed and faults begin
+	Work                  time.Duration // the longest that a run takes
+	Trace                 io.Writer     // or nil
+}
+
+// Small returns a seed's scenario of a few hosts under many faults.
+func Small(seed uint64) Scenario {
+	dice := rand.New(rand.NewPCG(seed, 1))
+	return Scenario{Seed: seed, Hosts: 2 + dice.IntN(5), Slots: 1 + dice.IntN(3), Tickets: 8, Faults: 10, Over: 40 * time.Second, Work: 20 * time.Second}
+}
+
+// Outcome is what a run leaves.
+type Outcome struct {
+	history.History
+	Counts
+}
+
+// Counts is what a run cost.
+type Counts struct{ Won, Lost, Takeovers, Commits, Refused, Syncs int }
+
+type world struct {
+	Scenario
+	Outcome
+	dice     *rand.Rand
+	now      time.Duration // the true time, which no host knows
+	agenda   *btree.BTreeG[event]
+	serial   int
+	ledger   *authority
+	origin   *replica      // from which a new daemon follows
+	awayTill time.Duration // the ledger is down until then
+	calmFrom time.Duration // every fault has ended by then, and been noticed
+	machines []*machine
+	unfiled  int
+	moved    time.Duration // when a ticket was last filed or finished
+}
+
+// Run plays a scenario out, until everything has finished or nothing has for a long time.
+func Run(s Scenario) Outcome {
+	w := &world{Scenario: s, dice: rand.New(rand.NewPCG(s.Seed, 0)), agenda: btree.NewG(8, earlier), ledger: newAuthority(), unfiled: s.Tickets}
+	w.origin = w.ledger.head
+	w.operate(func(c *ledger.Change) { ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1}) })
+	for range s.Hosts {
+		w.join()
+	}
+	for i := range s.Tickets {
+		w.after(w.upTo(s.Over), func() { w.file(i) })
+	}
+	for range s.Faults {
+		w.after(w.upTo(s.Over), w.strike)
+	}
+	for quiet := time.Duration(0); w.now-quiet < 3*grace && w.now-w.moved < patience+s.Over; {
+		next, _ := w.agenda.DeleteMin()
+		w.now = next.at
+		if next.do(); w.unfiled > 0 || w.ledger.head.open > 0 || w.now < w.calmFrom || w.now < s.Over {
+			quiet = w.now
+		}
+	}
+	w.History.Events, w.History.Tickets = map[string][]board.Event{"the ledger": w.ledger.events}, map[board.Key]history.Ticket{}
+	for key := range w.ledger.tickets {
+		t := w.ledger.head.Lookup(key)
+		w.History.Tickets[key] = recorded(t, scheduler.Wait{Reason: board.Holdup(t, w.ledger.head).Message})
+	}
+	return w.Outcome
+}
+
+func recorded(t *board.Ticket, why scheduler.Wait) history.Ticket {
+	return history.Ticket{Key: t.Key, Title: t.Title, Status: t.Status, Mode: t.Mode, Waiting: why.Reason, Review: t.ReviewKey}
+}
+
+// operate makes an operator's change, which meets no fault.
+func (w *world) operate(build func(*ledger.Change)) {
+	c := ledger.NewChange(ledger.Embedded, w.ledger.head.read)
+	build(c)
+	_ = w.commit(c) // it was built from the head
+}
+
+func (w *world) commit(c *ledger.Change) error {
+	events, err := w.ledger.commit(c)
+	if w.Commits++; err != nil {
+		w.Refused++
+		return err
+	}
+	for _, e := range events {
+		if w.Trace != nil {
+			w.say("ledger", fmt.Sprintf("%s %s by %s: %s", e.Name, subject(e), e.Actor, e.Message))
+		}
+		if e.Name == board.TicketCreated || e.Name == board.TicketDone {
+			w.moved = w.now
+		}
+	}
+	for _, m := range w.machines {
+		if m.daemon != nil {
+			m.daemon.follow()
+		}
+	}
+	return nil
+}
+
+func subject(e board.Event) string {
+	if e.Ticket == 0 {
+		return e.Host
+	}
+	return fmt.Sprint(e.Ticket, "/", e.Generation)
+}
+
+func (w *world) say(who, what string) {
+	if w.Trace != nil {
+		_, _ = fmt.Fprintf(w.Trace, "%9.3f %-7s %s\n", w.now.Seconds(), who, what)
+	}
+}
+
+func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.dice.Int64N(int64(d))) }
+
+func (w *world) oneIn(n int) bool { return w.dice.IntN(n) == 0 }
+
+func (w *world) after(d time.Duration, do func()) {
+	w.serial++
+	w.agenda.ReplaceOrInsert(event{w.now + max(d, 0), w.serial, do})
+}
+
+type event struct {
+	at     time.Duration
+	serial int
+	do     func()
+}
+
+func earlier(a, b event) bool { return a.at < b.at || a.at == b.at && a.serial < b.serial }

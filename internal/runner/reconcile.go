@@ -132,6 +132,9 @@ func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
 		end = r.fault(exit.Detail)
 	case keeper.BadDir:
 	}
+	if exit.OutOfMemory && exit.Ending == keeper.Exited && (end.Outcome == board.Failed || end.Outcome == board.Lost) {
+		end.Detail += " (a process on " + r.Node.Name + " was killed for want of memory during this run)"
+	}
 	r.end(ctx, each, end)
 }
 

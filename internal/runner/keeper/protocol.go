@@ -52,6 +52,8 @@ type Exit struct {
 	Success bool
 	Detail  string // such as "exit status 1"
 	Output  string `json:",omitempty"`
+	// OutOfMemory is set if the kernel killed a process on this host for want of memory during the run.
+	OutOfMemory bool `json:",omitempty"`
 }
 
 // order is one line from the daemon. One field is set.

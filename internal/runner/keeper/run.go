@@ -55,11 +55,13 @@ func (r *run) execute() Exit {
 	if r.Input != nil {
 		cmd.Stdin = bytes.NewReader(r.Input)
 	}
+	kills := memoryKills()
 	if err := r.tag.Start(cmd); err != nil {
 		return r.failure(Faulted, errors.Join(err, out.finish()))
 	}
 	exit := Exit{Name: r.Name, Ending: r.supervise(cmd, ticker.C)}
 	exit.Success, exit.Detail = cmd.ProcessState.Success(), cmd.ProcessState.String()
+	exit.OutOfMemory = memoryKills() > kills
 	if err := out.finish(); err != nil {
 		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
 	}

@@ -1,10 +1,7 @@
 package test
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,14 +61,7 @@ func TestGossipTakesANewKeyWithNoBreakAndAHostThatWasAwayFindsItsWayBack(t *test
 // buildNext builds Muster as it would be with one more protocol.
 func (f *fleet) buildNext() string {
 	f.Helper()
-	source, err := filepath.Abs("../internal/ledger/protocol.go")
-	f.must(err)
-	next, overlay := filepath.Join(f.dir, "next"), filepath.Join(f.dir, "overlay.json")
-	f.must(os.WriteFile(next+".go", []byte("package ledger\nimport \"muster/ownership\"\nvar Speaks = ownership.Protocols{Oldest: 1, Newest: 2}\n"), 0o600))
-	replace, _ := json.Marshal(map[string]map[string]string{"Replace": {source: next + ".go"}})
-	f.must(os.WriteFile(overlay, replace, 0o600))
-	f.run("", "env", "CGO_ENABLED=0", "go", "build", "-overlay", overlay, "-o", next, "muster/cmd/muster")
-	return next
+	return f.build(f.overlay("internal/ledger/protocol.go", "package ledger\nimport \"muster/ownership\"\nvar Speaks = ownership.Protocols{Oldest: 1, Newest: 2}\n"))
 }
 
 // It is not parallel, since its build would starve the others.

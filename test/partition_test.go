@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -118,4 +119,19 @@ func TestLoopbackHostCannotJoinAnotherMachine(t *testing.T) {
 		t.Fatal("it was not told which address to listen on")
 	}
 	b.restart("--join", invitation.Token, "--name", "b", "--listen", "192.0.2.2:7400")
+}
+
+// What a voter writes as it moves fills a socket that nobody will ever read.
+func TestABusyVoterThatMovesComesBack(t *testing.T) {
+	f := newLAN(t, 3)
+	for i, h := range f.hosts[1:] {
+		f.lan.move(h, 20+i)
+		for range 30 {
+			go h.API.Add(f.Context(), board.Draft{Title: "x", Body: strings.Repeat("x", 60_000)}) //nolint:errcheck // it may be refused
+		}
+		f.eventually(h.Name+" to be back", func() bool {
+			hosts := f.hosts[0].status().Hosts
+			return hosts[1+i].Address == fmt.Sprintf("192.0.2.%d:7400", 20+i) && h.status().Ready
+		})
+	}
 }

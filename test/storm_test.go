@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 )
 
 var (
-	stormFaults = flag.Int("faults", len(faults), "how many faults a storm has, on each ledger")
+	stormFaults = flag.Int("faults", 0, "how many faults a storm has on each ledger, if not a few")
 	stormSeed   = flag.Uint64("seed", 1, "the seed of a storm's schedule")
 )
 
@@ -32,8 +33,10 @@ type storm struct {
 	dice    *rand.Rand
 	active  []outage
 	history history.History
-	lost    map[int]float64 // the claims that each daemon has lost, by its process id
+	counts  map[int]counts // of each daemon, by its process id
 }
+
+type counts struct{ takeovers, lost int }
 
 // outage is a fault that has yet to be mended.
 type outage struct {
@@ -42,15 +45,17 @@ type outage struct {
 	mend  func()
 }
 
-func TestStormOnTheEmbeddedLedger(t *testing.T) { newStorm(t, 3*time.Second, false).blow() }
-
-func TestStormOnAGitLedger(t *testing.T) { newStorm(t, 6*time.Second, true).blow() }
+// It is not parallel, since it would starve the others.
+func TestStorm(t *testing.T) {
+	t.Run("Embedded", func(t *testing.T) { newStorm(t, 3*time.Second, false).blow(cmp.Or(*stormFaults, len(faults))) })
+	t.Run("Git", func(t *testing.T) { newStorm(t, 6*time.Second, true).blow(cmp.Or(*stormFaults, len(faults)/2)) })
+}
 
 func newStorm(t *testing.T, grace time.Duration, onGit bool) *storm {
 	t.Helper()
 	need(t, "tc", "mount", "curl")
-	s := &storm{grace: grace, lost: map[int]float64{}, dice: rand.New(rand.NewPCG(*stormSeed, 0))}
-	s.fleet = newLAN(t, 0, "--grace", grace.String(), "--restore-hold", "1s", "--free-space", "8MiB", "--ledger-pushes", "600", "--slots", "3", "--http", "127.0.0.1:7480")
+	s := &storm{grace: grace, counts: map[int]counts{}, dice: rand.New(rand.NewPCG(*stormSeed, 0))}
+	s.fleet = newLAN(t, 0, "--grace", grace.String(), "--restore-hold", "1s", "--free-space", "8MiB", "--ledger-pushes", "600", "--slots", "3", "--keep-trees", "1s", "--http", "127.0.0.1:7480")
 	s.shop, s.history.Wiped = s.newShop(), map[history.Run]bool{}
 	url := s.serveRemotes()
 	var founding []string
@@ -80,19 +85,20 @@ func (s *storm) serveRemotes() (url string) {
 	return "git://192.0.2.250/"
 }
 
-// blow runs the schedule, lets the fleet finish, and judges what happened.
-func (s *storm) blow() {
+// blow runs a schedule of so many faults, lets the fleet finish, and judges what happened. A mild one is drawn out, within reason.
+func (s *storm) blow(least int) {
 	ctx, hush := context.WithCancel(s.Context())
 	defer hush()
 	called := make(chan history.History, 1)
 	go func() { called <- s.call(ctx) }()
 	var deck []fault // every fault comes once before any comes again
-	for i := range *stormFaults {
+	struck := 0
+	for ; struck < least || struck < least+4*len(faults) && !s.rough(least); struck++ {
 		if len(deck) == 0 {
 			deck = slices.Clone(faults)
 			s.dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		s.strike(i, deck[0])
+		s.strike(struck, deck[0])
 		deck = deck[1:]
 	}
 	s.mendTo(0)
@@ -105,7 +111,12 @@ func (s *storm) blow() {
 	if err := s.history.Check(); err != nil {
 		s.Error(err)
 	}
-	s.wasRough()
+	takeovers, lost := s.contests()
+	s.Logf("%d faults, %d tickets, %d acknowledged writes, %d claims lost, %d takeovers, %d landings, %d ticks",
+		struck, len(s.history.Tickets), len(s.history.Acks), lost, takeovers, len(s.history.Landed)-1, len(s.history.Ticks))
+	if !s.rough(least) {
+		s.Error("too few takeovers or contested claims")
+	}
 }
 
 // strike starts a fault on a host that has none. Two hosts may be out at once, which can cost the ledger its majority.
@@ -144,10 +155,20 @@ func (s *storm) revive(h *host) {
 
 // calm waits until every host is ready, hears the others, and has a ledger that can lose one of them.
 func (s *storm) calm() {
+	var unwell string
+	defer func() {
+		if s.Failed() {
+			s.Log(unwell)
+			for _, h := range s.hosts[:5] { // each prints its goroutines into its log
+				h.Stop(syscall.SIGQUIT)
+			}
+		}
+	}()
 	s.eventually("a calm fleet", func() bool {
 		return !slices.ContainsFunc(s.hosts[:5], func(h *host) bool {
 			s.revive(h)
 			status, err := h.API.Status(s.Context())
+			unwell = fmt.Sprintf("%s: %v %+v", h.Name, err, status)
 			return err != nil || !status.Ready || status.Ledger.Survives < 1 ||
 				slices.ContainsFunc(status.Hosts, func(w wire.Host) bool { return w.State != "live" && w.State != "held" })
 		})
@@ -156,36 +177,30 @@ func (s *storm) calm() {
 
 // finish waits for as long as tickets go on finishing. What is left then is for P4 to judge.
 func (s *storm) finish() {
-	for done, since := 0, time.Now(); time.Since(since) < patience; time.Sleep(200 * time.Millisecond) {
+	busy, moved, ended := time.Now(), time.Now(), 0
+	for ; time.Since(busy) < 2*s.grace && time.Since(moved) < patience; time.Sleep(100 * time.Millisecond) {
 		tickets := s.hosts[0].status().Tickets
-		if tickets[board.Todo]+tickets[board.InProgress] == 0 && tickets[board.InReview] <= tickets[board.Blocked] && time.Since(since) > s.grace {
-			return
-		} else if now := tickets[board.Done] + tickets[board.Blocked]; now > done {
-			done, since = now, time.Now()
+		if plan, _ := s.hosts[0].API.Plan(s.Context()); tickets[board.Todo]+tickets[board.InProgress]+len(plan) > 0 {
+			busy = time.Now()
+		}
+		if now := tickets[board.Done] + tickets[board.Blocked]; now > ended {
+			ended, moved = now, time.Now()
 		}
 	}
 }
 
-// wasRough fails a storm that was too mild to show anything.
-func (s *storm) wasRough() {
-	count, claimed, takeovers := map[board.EventName]int{}, map[board.Key]board.Event{}, 0
-	for _, e := range s.history.Ledger() {
-		if count[e.Name]++; e.Name == board.TicketClaimed || e.Name == board.TicketLanding {
-			claimed[e.Ticket] = e
-		} else if e.Name == board.TicketReleased && e.Generation > claimed[e.Ticket].Generation {
-			takeovers++
-		}
-	}
+// rough reports whether there has been enough contest for a storm of some length to show anything.
+func (s *storm) rough(length int) bool {
+	takeovers, lost := s.contests()
+	return takeovers > length/10 && lost > length/20
+}
+
+func (s *storm) contests() (takeovers, lost int) {
 	for _, h := range s.hosts[:5] {
 		s.tally(h)
 	}
-	lost := 0
-	for _, n := range s.lost {
-		lost += int(n)
+	for _, n := range s.counts {
+		takeovers, lost = takeovers+n.takeovers, lost+n.lost
 	}
-	summary := fmt.Sprintf("%d faults, %d tickets, %d acknowledged writes, %d claims won, %d lost, %d takeovers, %d hosts expired, %d landings, %d ticks",
-		*stormFaults, len(s.history.Tickets), len(s.history.Acks), count[board.TicketClaimed], lost, takeovers, count[board.HostExpired], len(s.history.Landed)-1, len(s.history.Ticks))
-	if s.Log(summary); takeovers <= *stormFaults/10 || lost <= *stormFaults/20 {
-		s.Error("too few takeovers or contested claims")
-	}
+	return takeovers, lost
 }

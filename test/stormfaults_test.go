@@ -147,11 +147,13 @@ func (s *storm) roll(*host) func() {
 	return func() {}
 }
 
-// tally notes how many claims a daemon has lost, before it ends and forgets.
+// tally notes a daemon's takeovers and lost claims, before it ends and forgets.
 func (s *storm) tally(h *host) {
 	ctx, cancel := context.WithTimeout(s.Context(), time.Second)
 	defer cancel()
 	page, _ := exec.CommandContext(ctx, "ip", "netns", "exec", s.lan.of(h), "curl", "-s", "--noproxy", "*", "http://127.0.0.1:7480/metrics").Output()
-	lost, _ := sample(string(page), `muster_claims_total{result="lost"}`)
-	s.lost[h.Pid()] = max(s.lost[h.Pid()], lost)
+	takeovers, _ := sample(string(page), "muster_takeovers_total")
+	if lost, err := sample(string(page), `muster_claims_total{result="lost"}`); err == nil {
+		s.counts[h.Pid()] = counts{int(takeovers), int(lost)}
+	}
 }

@@ -18,14 +18,15 @@ var (
 
 func TestEverySeedKeepsThePromises(t *testing.T) {
 	var sum Counts
-	for seed := *first; seed < *first+*seeds; seed++ {
+	for seed, failed := *first, 0; seed < *first+*seeds && failed < 10; seed++ {
 		s := Small(seed)
 		if *trace {
 			s.Trace = os.Stdout
 		}
 		o := Run(s)
 		if err := o.Check(); err != nil {
-			t.Fatalf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
+			failed++
+			t.Errorf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
 		}
 		sum.Won, sum.Lost, sum.Takeovers = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers
 	}

@@ -60,7 +60,7 @@ func (s *Server) Serve(members, clients net.Listener, a Access) {
 		clients: v3rpc.Server(s.etcd, nil, nil, grpc.Creds(credentials.NewTLS(a.TLS)),
 			grpc.ChainUnaryInterceptor(a.unary, s.onceCaughtUp), grpc.ChainStreamInterceptor(a.stream)),
 	}
-	v.done.Go(func() { _ = v.raft.Serve(tls.NewListener(members, a.TLS)) })
+	v.done.Go(func() { _ = v.raft.Serve(tls.NewListener(impatient{members}, a.TLS)) })
 	v.done.Go(func() { _ = v.clients.Serve(clients) })
 	s.service = v
 }

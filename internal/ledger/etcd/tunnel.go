@@ -117,3 +117,22 @@ func (t *Tunnels) Close() {
 	t.stop()
 	t.done.Wait()
 }
+
+// impatient is the far end of the tunnels. It gives up a write that a lost path leaves hanging:
+// etcd has one writer for each peer, which takes no new connection until that write has ended.
+type impatient struct{ net.Listener }
+
+func (l impatient) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return impatientConn{conn}, nil
+}
+
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(quiet))
+	return c.Conn.Write(p)
+}

@@ -79,7 +79,7 @@ func (h *heard) hear(n *memberlist.Node, encoded []byte, how news) {
 	old, known := h.nodes[n.Name]
 	if how == answered && (!known || old.Edition >= w.Edition) {
 		return
-	} else if old.Edition > w.Edition {
+	} else if known && old.Edition > w.Edition {
 		w.note = old.note
 	}
 	present := how != missed

@@ -47,7 +47,7 @@ func ParseInvitation(token string) (Invitation, error) {
 	const head = sha256.Size + secretSize
 	data, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
 	end := len(data) - crc32.Size
-	if err != nil || end <= head || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
+	if err != nil || end <= head || len(bytes.TrimSpace(data[head:end])) == 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return Invitation{}, board.Errorf(board.ValidationFailed, "the join token is cut short or mistyped").Try("copy all of it, or run " + hint)
 	}
 	return Invitation{CAHash: data[:sha256.Size], Secret: data[sha256.Size:head], Addresses: strings.Fields(string(data[head:end]))}, nil

@@ -82,10 +82,10 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.ClientSideConnection
 	defer c.mu.Unlock()
 	t.say("")
 	if o.Text = c.message.String(); c.cost != nil {
-		o.Session.Cost, o.Costed = *c.cost, true
+		o.Session.Cost, o.Costed = max(0, *c.cost), true
 	}
 	if answer.Usage != nil {
-		o.Session.Input, o.Session.Output = o.Session.Input+answer.Usage.InputTokens, o.Session.Output+answer.Usage.OutputTokens
+		o.Session.Input, o.Session.Output = tokens(o.Session.Input, answer.Usage.InputTokens), tokens(o.Session.Output, answer.Usage.OutputTokens)
 	}
 	if err == nil && answer.StopReason != acp.StopReasonEndTurn {
 		return fmt.Errorf("it stopped early: %s", answer.StopReason)

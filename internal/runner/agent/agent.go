@@ -49,6 +49,14 @@ type Session struct {
 	Cost   float64 `json:"cost"`
 }
 
+// tokens adds up counts that an agent reports. One that cannot be true counts for nothing.
+func tokens(counts ...int64) (sum int64) {
+	for _, n := range counts {
+		sum = max(sum, sum+max(0, n))
+	}
+	return sum
+}
+
 // Trouble says what kept a turn from its end.
 type Trouble string
 
@@ -153,27 +161,32 @@ func stream[Event any](t Turn, cmd *exec.Cmd, take func(Event)) (complaint strin
 	read := make(chan struct{})
 	go func() {
 		defer close(read)
-		for lines, line := bufio.NewReader(out), []byte(nil); ; {
-			part, more, err := lines.ReadLine()
-			if err != nil {
-				return
-			} else if len(line) < maxLine {
-				line = append(line, part...)
-			}
-			if !more {
-				var event Event
-				// A field of another type, in an event of a later version, spoils only that field.
-				if err := json.Unmarshal(line, &event); err == nil || errors.As(err, new(*json.UnmarshalTypeError)) {
-					take(event)
-				}
-				line = line[:0]
-			}
-		}
+		readEvents(out, take)
 	}()
 	err = t.during(cmd, func() {})
 	_ = in.Close()
 	<-read
 	return errs.String(), err
+}
+
+// readEvents reads a stream to its end, and passes over the lines that are not JSON.
+func readEvents[Event any](out io.Reader, take func(Event)) {
+	for lines, line := bufio.NewReader(out), []byte(nil); ; {
+		part, more, err := lines.ReadLine()
+		if err != nil && len(line) == 0 {
+			return
+		} else if len(line) < maxLine {
+			line = append(line, part...)
+		}
+		if !more {
+			var event Event
+			// A field of another type, in an event of a later version, spoils only that field.
+			if err := json.Unmarshal(line, &event); err == nil || errors.As(err, new(*json.UnmarshalTypeError)) {
+				take(event)
+			}
+			line = line[:0]
+		}
+	}
 }
 
 // head keeps the start of what is written to it.

@@ -87,7 +87,7 @@ func (r *claudeReader) take(e claudeEvent) {
 		r.Began(r.o.Session)
 	case e.Subtype == "api_retry":
 		r.say("  retrying: %s", e.Error)
-	case e.Type == "rate_limit_event" && e.RateLimit.Status == "rejected" && e.RateLimit.ResetsAt > 0:
+	case e.Type == "rate_limit_event" && e.RateLimit.Status == "rejected" && e.RateLimit.ResetsAt > 0 && e.RateLimit.ResetsAt < time.Now().Add(longestPause).Unix():
 		r.o.Until = time.Unix(e.RateLimit.ResetsAt, 0)
 	case e.Type == "result":
 		r.finish(e)
@@ -107,10 +107,10 @@ func (r *claudeReader) take(e claudeEvent) {
 
 func (r *claudeReader) finish(e claudeEvent) {
 	o := r.o
-	o.Text, o.Costed, o.Session.Cost, o.Session.Input, o.Session.Output = e.Result, true, e.Cost, 0, 0
+	o.Text, o.Costed, o.Session.Cost, o.Session.Input, o.Session.Output = e.Result, true, max(0, e.Cost), 0, 0
 	for _, u := range e.ModelUsage {
-		o.Session.Input += u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
-		o.Session.Output += u.OutputTokens
+		o.Session.Input = tokens(o.Session.Input, u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
+		o.Session.Output = tokens(o.Session.Output, u.OutputTokens)
 	}
 	if !e.IsError {
 		return

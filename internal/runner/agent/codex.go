@@ -66,7 +66,7 @@ func (e codexEvent) apply(t Turn, o *Outcome) {
 		o.Session.ID = e.ThreadID
 		t.Began(o.Session)
 	case "turn.completed ":
-		o.Session.Input, o.Session.Output = e.Usage.Input, e.Usage.Output
+		o.Session.Input, o.Session.Output = tokens(e.Usage.Input), tokens(e.Usage.Output)
 	case "turn.failed ":
 		for _, c := range slices.Backward(codexTroubles) {
 			if c.MatchString(e.Error.Message) {

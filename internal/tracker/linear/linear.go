@@ -79,9 +79,9 @@ func read(r *http.Response, body []byte) (quotas []tracker.Quota, fault *tracker
 func signed(header http.Header, body []byte, key string) bool {
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write(body)
-	signature, _ := hex.DecodeString(header.Get("Linear-Signature"))
+	signature, err := hex.DecodeString(header.Get("Linear-Signature"))
 	var payload struct{ WebhookTimestamp int64 }
-	return hmac.Equal(signature, mac.Sum(nil)) && json.Unmarshal(body, &payload) == nil && time.Since(time.UnixMilli(payload.WebhookTimestamp)).Abs() < time.Minute
+	return err == nil && hmac.Equal(signature, mac.Sum(nil)) && json.Unmarshal(body, &payload) == nil && time.Since(time.UnixMilli(payload.WebhookTimestamp)).Abs() < time.Minute
 }
 
 func settle(c *ledger.Connection, _ string) error {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -25,9 +26,10 @@ func (r router) ticketRoutes() {
 	add.DefaultStatus, add.Description = http.StatusCreated, "The status is 200 if the idempotency key had filed the ticket already."
 	route(r, board.File, add, r.add)
 	upload := operation(http.MethodPost, "/imports", "importTickets", "File every ticket in a JSON Lines or CSV file, or none")
-	upload.MaxBodyBytes, upload.BodyReadTimeout = importfile.MaxBytes, 10*time.Minute
 	route(r, board.File, upload, r.importFile)
-	r.api.OpenAPI().Paths[upload.Path].Post.RequestBody.Required = false // the parser words an empty file better
+	r.api.OpenAPI().Paths[upload.Path].Post.RequestBody = &huma.RequestBody{ // not required, since the parser words an empty file better
+		Content: map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}},
+	}
 	get := func(name, path, id, summary string) huma.Operation {
 		return tool(name, operation(http.MethodGet, path, id, summary))
 	}
@@ -64,12 +66,17 @@ func (s *Server) add(ctx context.Context, g cluster.Grant, in *struct{ Body boar
 	return out, nil
 }
 
-type importInput struct {
-	RawBody []byte `contentType:"text/plain"`
+// importInput leaves the body to its handler. huma's buffer, which doubles, would take four times the file's size.
+type importInput struct{ body io.Reader }
+
+func (in *importInput) Resolve(ctx huma.Context) []error {
+	_ = ctx.SetReadDeadline(time.Now().Add(10 * time.Minute))
+	in.body = ctx.BodyReader()
+	return nil
 }
 
 func (s *Server) importFile(ctx context.Context, g cluster.Grant, in *importInput) (*reply[wire.Imported], error) {
-	file, err := importfile.Parse(in.RawBody)
+	file, err := importfile.Read(in.body)
 	if err != nil {
 		return nil, err
 	}

@@ -17,9 +17,35 @@ const headerWithin = 20
 
 // table is a CSV file from its header on.
 type table struct {
-	reader   *csv.Reader
+	reader   *rowReader
 	headings []string
-	offset   int // lines above the reader's first
+	flaw     error // in the header's quotes
+	offset   int   // lines above the reader's first
+}
+
+// rowReader reads CSV, and gives up at a row that is too long.
+type rowReader struct {
+	*csv.Reader
+	data   []byte
+	source *io.LimitedReader
+}
+
+func newRowReader(data []byte, separator rune) *rowReader {
+	source := &io.LimitedReader{R: bytes.NewReader(data)}
+	r := &rowReader{csv.NewReader(source), data, source}
+	r.Comma, r.FieldsPerRecord = separator, -1
+	return r
+}
+
+// Read returns the next row. One that is too long is a [csv.ParseError] that wraps errLongRow.
+func (r *rowReader) Read() ([]string, error) {
+	start := r.InputOffset()
+	r.source.N = maxRowBytes
+	cells, err := r.Reader.Read()
+	if r.source.N == 0 {
+		return nil, &csv.ParseError{StartLine: 1 + bytes.Count(r.data[:start], []byte("\n")), Err: errLongRow}
+	}
+	return cells, err
 }
 
 func blank(cell string) bool { return strings.TrimSpace(cell) == "" }
@@ -30,9 +56,9 @@ func findTable(data []byte) (best table, found bool) {
 	most := 0
 	for offset := 0; offset < headerWithin && len(data) > 0; offset++ {
 		for _, separator := range ",;\t|" {
-			r := csv.NewReader(bytes.NewReader(data))
-			r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
-			headings, _ := r.Read()
+			r := newRowReader(data, separator)
+			r.TrimLeadingSpace = separator != '\t'
+			headings, flaw := r.Read()
 			known, titled := 0, false
 			for _, heading := range headings {
 				if _, ok := fields[fieldName(heading)]; ok {
@@ -40,7 +66,7 @@ func findTable(data []byte) (best table, found bool) {
 				}
 			}
 			if titled && known > most {
-				best, most = table{r, headings, offset}, known
+				best, most = table{r, headings, flaw, offset}, known
 			}
 		}
 		if most > 1 {
@@ -63,13 +89,15 @@ func (f *File) readCSV(data []byte) error {
 	line, _ := t.reader.FieldPos(0)
 	f.readPreamble(data, t)
 	names := f.readHeader(t.offset+line, t.headings)
+	if f.misquoted(t, t.flaw) {
+		return nil
+	}
 	for !f.full() {
 		cells, err := t.reader.Read()
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			f.problem(t.offset+bad.StartLine, "", bad.Err.Error()+`; put the whole cell in quotes, and double each quote within it`)
-			continue
-		} else if errors.Is(err, io.EOF) {
+		if bad := f.misquoted(t, err); errors.Is(err, io.EOF) || errors.Is(err, errLongRow) {
 			break
+		} else if bad {
+			continue
 		}
 		repeatsHeader := slices.Equal(cells, t.headings) // as where files were joined
 		if line, _ = t.reader.FieldPos(0); slices.ContainsFunc(cells, func(cell string) bool { return !blank(cell) }) && !repeatsHeader {
@@ -79,13 +107,20 @@ func (f *File) readCSV(data []byte) error {
 	return nil
 }
 
+// misquoted notes a row that could not be split into cells, and reports whether err is about one.
+func (f *File) misquoted(t table, err error) bool {
+	bad, ok := errors.AsType[*csv.ParseError](err)
+	if ok {
+		f.problem(t.offset+bad.StartLine, "", bad.Err.Error()+`; put the whole cell in quotes, and double each quote within it`)
+	}
+	return ok
+}
+
 // readPreamble passes over the lines above the header, unless they look like
 // tickets, as they do in a sheet that was sorted along with its header.
 func (f *File) readPreamble(data []byte, t table) {
 	for i, text := range bytes.SplitN(data, []byte("\n"), t.offset+1)[:t.offset] {
-		r := csv.NewReader(bytes.NewReader(text))
-		r.Comma = t.reader.Comma
-		cells, err := r.Read()
+		cells, err := newRowReader(text, t.reader.Comma).Read()
 		width, filled := len(cells), len(slices.DeleteFunc(cells, blank))
 		if width == len(t.headings) && filled > 1 {
 			f.problem(i+1, "", "looks like a ticket, but is above the header; move it below, or delete it")
@@ -97,16 +132,17 @@ func (f *File) readPreamble(data []byte, t table) {
 
 // readHeader returns each column's field: "" where it has no heading, and "?" where that is wrong.
 func (f *File) readHeader(line int, headings []string) (names []string) {
+	seen := map[string]bool{}
 	for _, heading := range headings {
 		name := fieldName(heading)
 		if column, known := fields[name]; !known && !blank(heading) {
 			f.problem(line, "", unknownField(heading))
 			name = "?"
-		} else if known && column.separators == "" && slices.Contains(names, name) {
+		} else if known && column.separators == "" && seen[name] {
 			f.problem(line, name, "heads two columns")
 			name = "?"
 		}
-		names = append(names, name)
+		names, seen[name] = append(names, name), true
 	}
 	return names
 }

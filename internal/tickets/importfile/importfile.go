@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -25,7 +26,10 @@ const (
 	MaxBytes    = 256 << 20
 	MaxRows     = 500_000
 	maxProblems = 100_000
+	maxRowBytes = 4 << 20 // past any ticket; a row takes many times its size to read
 )
+
+var errLongRow = fmt.Errorf("is over %d MiB, which is more than any ticket holds", maxRowBytes>>20)
 
 // Row is one ticket of a file.
 type Row struct {
@@ -47,8 +51,10 @@ var (
 )
 
 // asSaved returns the text of a file.
-func asSaved(data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+func asSaved(data []byte) (_ []byte, err error) {
+	if data = bytes.TrimPrefix(data, []byte("\ufeff")); !utf8.Valid(data) { // UTF-8 is not copied, since a file can be large
+		data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	}
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		line := 1 + bytes.Count(data[:max(0, bytes.IndexFunc(data, func(r rune) bool { return r == utf8.RuneError || r == 0 }))], []byte("\n"))
 		return nil, board.Errorf(board.ValidationFailed, "line %d is not UTF-8 text", line).Try("save the file as UTF-8")
@@ -60,6 +66,17 @@ func asSaved(data []byte) ([]byte, error) {
 		return nil, board.Errorf(board.ValidationFailed, "the file is empty").Try("check what wrote it")
 	}
 	return data, nil
+}
+
+// Read reads a file of tickets from a stream, of which it takes no more than [MaxBytes].
+func Read(r io.Reader) (File, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return File{}, board.Errorf(board.ValidationFailed, "the file did not arrive whole: %v", err).Try("import it again")
+	} else if len(data) > MaxBytes {
+		return File{}, board.Errorf(board.TooLarge, "the file is over %d MiB", MaxBytes>>20).Try("split it, and import each part")
+	}
+	return Parse(data)
 }
 
 // Parse reads a file of tickets. It tells the format from the content.
@@ -81,7 +98,9 @@ func Parse(data []byte) (f File, err error) {
 func (f *File) full() bool { return len(f.Rows) > MaxRows || len(f.Problems) >= maxProblems }
 
 func (f *File) problem(line int, field, message string) {
-	f.Problems = append(f.Problems, board.Problem{Line: line, Field: field, Message: message})
+	if len(f.Problems) < maxProblems {
+		f.Problems = append(f.Problems, board.Problem{Line: line, Field: field, Message: message})
+	}
 }
 
 // field is one of add's flags. A list is split at any of its separators.

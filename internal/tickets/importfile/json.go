@@ -2,8 +2,8 @@ package importfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 )
@@ -11,16 +11,18 @@ import (
 // readJSON reads objects one after another, however they are laid out in lines,
 // and whether or not they are in an array. After bad JSON it goes on at the next line.
 func (f *File) readJSON(data []byte) {
+	nextLines := len(data) // the bytes after this line, kept since a whole array may be on it
 	for line := 1; !f.full(); {
 		rest := bytes.TrimLeft(data, " \t\r\n,[]")
 		if line += bytes.Count(data[:len(data)-len(rest)], []byte("\n")); len(rest) == 0 {
 			return
 		}
 		var object json.RawMessage
-		size := bytes.IndexByte(rest, '\n')
-		if size < 0 {
-			size = len(rest)
+		if len(rest) <= nextLines {
+			text, _, _ := bytes.Cut(rest, []byte("\n"))
+			nextLines = len(rest) - len(text)
 		}
+		size := len(rest) - nextLines
 		if comment := rest[0] == '#' || bytes.HasPrefix(rest, []byte("//")); comment {
 			data = rest[size:]
 			continue
@@ -41,6 +43,10 @@ func (f *File) readJSON(data []byte) {
 }
 
 func (f *File) readObject(line int, object json.RawMessage) {
+	if object = bytes.TrimSpace(object); len(object) > maxRowBytes {
+		f.problem(line, "", errLongRow.Error())
+		return
+	}
 	row, before := Row{Line: line}, len(f.Problems)
 	isObject := members(object, func(heading string, value json.RawMessage) {
 		name := fieldName(heading)
@@ -79,7 +85,7 @@ func members(object json.RawMessage, visit func(name string, value json.RawMessa
 func entriesOf(name string, value json.RawMessage) (entries []string, err error) {
 	add := func(prefix string, item json.RawMessage) {
 		text, wrong := textOf(item)
-		entries, err = append(entries, prefix+text), errors.Join(err, wrong)
+		entries, err = append(entries, prefix+text), cmp.Or(err, wrong)
 	}
 	var list []json.RawMessage
 	switch {

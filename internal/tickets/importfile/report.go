@@ -24,7 +24,7 @@ func ParseReport(data []byte) (r board.Report, err error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&r); err == nil && decoder.More() {
+	if err = decoder.Decode(&r); err == nil && len(bytes.Trim(data[decoder.InputOffset():], " \t\r\n")) > 0 {
 		err = errors.New("more follows its closing brace")
 	}
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

@@ -12,6 +12,7 @@ import (
 
 // fuzzStream checks what any stream leaves behind, and that the event which ends it is heard whatever came before.
 func fuzzStream(f *testing.F, last string, read func(Turn, *Outcome, io.Reader)) {
+	f.Helper()
 	f.Fuzz(func(t *testing.T, text string) {
 		synctest.Test(t, func(t *testing.T) {
 			turn := Turn{Log: io.Discard, Mask: strings.Clone, Progress: func() {}, Began: func(Session) {}}

@@ -272,7 +272,7 @@ func TestARunKilledForWantOfMemorySaysSoAndFailsAlone(t *testing.T) {
 		unable(t, fmt.Sprintf("this test needs mount namespaces: %s", out))
 	}
 	a := f.newHost("a")
-	a.Command = append(wrapper, binary)
+	a.Command = slices.Concat(wrapper, []string{binary})
 	f.must(a.Enrol(f.ctx(), nil, f.flags...))
 	bystander, _ := a.startJob()
 	for script, starved := range map[string]bool{`printf 'pgfault 7\noom_kill 5\n' > ` + counters + "; kill -KILL $$": true, "kill -KILL $$": false} {

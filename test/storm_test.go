@@ -62,7 +62,7 @@ func newStorm(t *testing.T, grace time.Duration, onGit bool) *storm {
 	if onGit {
 		founding = []string{"--ledger", "git+" + url + "ledger.git"}
 	}
-	for _, name := range strings.Fields("a b c d e") {
+	for name := range strings.FieldsSeq("a b c d e") {
 		mountDisk(s.fleet, name, "512m")
 		s.join(name, founding...)
 		founding = nil

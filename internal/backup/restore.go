@@ -67,11 +67,12 @@ func Restore(ctx context.Context, name string, o Options) (Restored, error) {
 // Recover makes a stopped host the first of its fleet's next epoch, from whichever of its replica and its copy of the ledger is newer.
 func Recover(ctx context.Context, o Options) (Restored, error) {
 	id, err := cluster.LoadIdentity(o.DataDir)
-	if err != nil {
+	switch {
+	case err != nil:
 		return Restored{}, err
-	} else if !id.Enrolled() || id.Founding {
+	case !id.Enrolled() || id.Founding:
 		return Restored{}, board.Errorf(board.NoSuchThing, "there is no host in %s that has run", o.DataDir).Try("name a survivor's --data-dir, or muster restore FILE")
-	} else if id.ReplacedBy != "" && !o.Force {
+	case id.ReplacedBy != "" && !o.Force:
 		return Restored{}, board.AsError(cluster.Replaced(id.ReplacedBy)).Try("muster up --join TOKEN; or to start yet another fleet from this host's data, muster recover --force")
 	}
 	from := source{Manifest{Fleet: id.Fleet(), Host: id.Name}, id.CA, id.CAKey, id.Formers}
@@ -134,7 +135,7 @@ func succeed(ctx context.Context, from source, whole ledger.Batch, o Options, pr
 	}
 	if id.Formers = []cluster.Former{{}}; !o.Drill {
 		fleet.Follows = strings.TrimSpace(fleet.Follows + " " + from.Fleet)
-		id.Formers = append(from.Formers, cluster.Former{CA: from.CA, CAKey: from.CAKey, Epoch: fleet.Epoch, Since: time.Now(), Untold: t.workers})
+		id.Formers = slices.Concat(from.Formers, []cluster.Former{{CA: from.CA, CAKey: from.CAKey, Epoch: fleet.Epoch, Since: time.Now(), Untold: t.workers}})
 	}
 	whole = t.carry(whole)
 	if up := id.Formers[len(id.Formers)-1].Working(ctx); up != "" && !o.Force {

@@ -31,10 +31,10 @@ func page(ctx context.Context, f *fleet) error {
 	}
 	time.Sleep(30 * time.Second)
 	tab, err := browser.Open(ctx)
-	defer tab.Close()
 	if err != nil {
 		return err
 	}
+	defer tab.Close()
 	shown := func(began time.Time, selector, text string) (time.Duration, error) {
 		at, err := browser.Eval[float64](tab, painted, selector, text)
 		return time.UnixMicro(int64(at * 1000)).Sub(began), err

@@ -87,7 +87,7 @@ func Run(s Scenario) Outcome {
 			quiet = w.now
 		}
 	}
-	w.History.Events, w.History.Tickets = map[string][]board.Event{"the ledger": w.ledger.events}, map[board.Key]history.Ticket{}
+	w.Events, w.History.Tickets = map[string][]board.Event{"the ledger": w.ledger.events}, map[board.Key]history.Ticket{}
 	for key := range w.ledger.tickets {
 		t := w.ledger.head.Lookup(key)
 		w.History.Tickets[key] = recorded(t, scheduler.Wait{Reason: board.Holdup(t, w.ledger.head).Message})

@@ -2,6 +2,7 @@ package top
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -94,7 +95,7 @@ func (m *model) search() *form {
 func (m *model) filing() *form {
 	const person, command = "a person", "a command"
 	s := m.fleet.Summary
-	workers := append(s.Projects[:min(len(s.Projects), 7):min(len(s.Projects), 7)], person)
+	workers := slices.Concat(s.Projects[:min(len(s.Projects), 7)], []string{person})
 	if s.Operates {
 		workers = append(workers, command)
 	}

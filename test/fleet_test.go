@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,6 +23,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/daemon/child"
+	"muster/test/remote"
 )
 
 // patience bounds every wait. No test passes or fails on how long something takes.
@@ -36,6 +38,9 @@ var binary string
 const builtVariable = "TEST_BINARY"
 
 func TestMain(m *testing.M) {
+	if dir := os.Getenv(remotesVariable); dir != "" {
+		log.Fatal(http.ListenAndServe("192.0.2.250:80", remote.Backend(dir)))
+	}
 	_ = flag.Set("test.parallel", "4") // the tests mostly wait
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "muster-bin-")

@@ -214,6 +214,21 @@ func TestNoAgentStartsBelowTheFloorOfFreeSpace(t *testing.T) {
 	}
 }
 
+func TestADiskThatFillsUnderAnAgentCostsNoAttempt(t *testing.T) {
+	need(t, "root", "mount")
+	f := newFleet(t, 0, "--free-space", "8MiB")
+	mountDisk(f, "a", "64m")
+	a, s := f.join("a"), f.newShop()
+	s.apply(a, `echo x > work; echo yes > "$NOTES/edited"; until [ -e "$NOTES/full" ]; do sleep 0.05; done; exit 1`, approves, nil)
+	key := a.add(forShop)
+	s.awaitNote("edited")
+	s.sh(fmt.Sprintf(`fallocate -l $(($(df --output=avail -B1 %s | tail -1) - 4000000)) %[1]s/filler; touch "$NOTES/full"`, a.Dir))
+	f.eventually("its run to end", func() bool { return a.ticket(key).Runs[0].Outcome != "" })
+	if got := a.ticket(key); got.Runs[0].Outcome != board.Faulted || got.Attempts != 0 {
+		t.Errorf("it paid for its host's disk: %+v", got.Runs)
+	}
+}
+
 func TestOneHostOfThreePolls(t *testing.T) {
 	f := newFleet(t, 3, "--grace", "1m")
 	c := f.withTracker("linear", f.newShop())

@@ -26,6 +26,7 @@ func newLAN(t *testing.T, workers int, flags ...string) *fleet {
 	l.namespace(l.name)
 	l.ip(l.name, "link add bridge0 type bridge")
 	l.ip(l.name, "link set bridge0 up")
+	l.ip(l.name, "link set lo up")
 	f.grow(workers)
 	return f
 }

@@ -27,7 +27,7 @@ var mutants = []struct {
 	{"P5", "the bound on attempts", "internal/board/ticket.go", "MaxAttempts  = 3", "MaxAttempts = 6", false},
 	{"P5", "excusing a host's fault", "internal/board/run.go", "case end.Outcome == Failed:", "case end.Outcome == Failed || end.Outcome == Lost:", false},
 	{"P6", "reading the verdict", "internal/board/verdict.go", "Approves: first == ApproveLine", "Approves: true", false},
-	{"P7", "salvage", "internal/runner/janitor.go", "return tree.Bundle(ctx, state, true, to)", "return nil", true},
+	{"P7", "salvage", "internal/runner/janitor.go", "return tree.Bundle(ctx, state, true, to)", "_ = state; return nil", true},
 }
 
 // It is not parallel, since its builds would starve the others.
@@ -40,7 +40,7 @@ func TestEachCheckerCatchesItsMutant(t *testing.T) {
 				t.Fatalf("%s no longer has %q once", m.file, m.has)
 			}
 			overlay := f.overlay(m.file, strings.Replace(string(source), m.has, m.gets, 1))
-			cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-ldflags=-s", "./sim", "-run", "EverySeed")
+			cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-ldflags=-s", "./sim", "-run", "EverySeed", "-promise", m.promise)
 			if m.storm && !*stormMutants {
 				t.Skip("it takes a storm of minutes: pass -storm-mutants")
 			} else if m.storm {

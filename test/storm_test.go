@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -72,17 +73,21 @@ func newStorm(t *testing.T, grace time.Duration, onGit bool) *storm {
 	return s
 }
 
+// remotesVariable has this binary serve the repositories in a directory, in place of running tests.
+const remotesVariable = "TEST_REMOTES"
+
 // serveRemotes serves the test's repositories from the bridge, so that a host's faults reach its git traffic too.
 func (s *storm) serveRemotes() (url string) {
 	s.sh("git init -q --bare " + filepath.Join(s.dir, "ledger.git"))
 	s.lan.ip(s.lan.name, "address add 192.0.2.250/24 dev bridge0")
-	cmd := exec.CommandContext(s.Context(), "ip", "netns", "exec", s.lan.name,
-		"git", "daemon", "--export-all", "--enable=receive-pack", "--max-connections=0", "--timeout=20", "--base-path="+s.dir)
+	cmd := exec.CommandContext(s.Context(), "ip", "netns", "exec", s.lan.name, os.Args[0])
+	cmd.Env, s.env = append(os.Environ(), remotesVariable+"="+s.dir), append(s.env, "no_proxy=*")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	s.must(cmd.Start())
 	s.Cleanup(func() { _ = cmd.Wait() })
-	return "git://192.0.2.250/"
+	s.run("", "ip", "netns", "exec", s.lan.name, "curl", "-s", "--noproxy", "*", "--retry", "30", "--retry-delay", "1", "--retry-connrefused", "http://192.0.2.250/")
+	return "http://192.0.2.250/"
 }
 
 // blow runs a schedule of so many faults, lets the fleet finish, and judges what happened. A mild one is drawn out, within reason.

@@ -26,7 +26,7 @@ work() { for _ in $(seq "$1"); do tick works; sleep 0.2; done; }
 const (
 	stormCommand  = ticking + `work $STEPS; [ "$MUSTER_GENERATION" -gt $FAILS ] || { tick fails; exit 1; }; tick succeeds`
 	stormReview   = ticking + `work 2; if [ $REJECTS = yes ]; then echo 'VERDICT: REJECT'; tick succeeds; else ` + approves + `; tick approves; fi`
-	stormWorker   = ticking + `edit=edit.$MUSTER_TICKET.$MUSTER_GENERATION; echo work > $edit && tick edits $edit; work 15; tick succeeds`
+	stormWorker   = ticking + `for i in $(seq 15); do edit=edit.$MUSTER_TICKET.$MUSTER_GENERATION.$i; echo work > $edit && tick edits $edit; sleep 0.2; done; tick succeeds`
 	stormReviewer = ticking + `work 2; ` + approves + `; tick approves "$(git rev-parse HEAD)"`
 	// pushHook notes the newest edit in each new head of a ticket's branch.
 	pushHook = `#!/bin/sh

@@ -120,7 +120,9 @@ func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
 	switch exit.Ending {
 	case keeper.Exited:
 		if each.driven {
-			end = driven(exit)
+			if end = driven(exit); end.Outcome == board.Failed && FreeSpace(r.Settings.DataDir) < r.Settings.FreeSpace {
+				end.Result = r.fault("its disk ran short: " + end.Detail).Result // it had room when the run began
+			}
 		} else if exit.Success {
 			end.Outcome, end.Output = board.Succeeded, exit.Output
 		}

@@ -163,9 +163,9 @@ func doneIsChecked(h *History, violated report) {
 
 // workIsKept is P7. Every edit can still be found, unless its disk was destroyed.
 func workIsKept(h *History, violated report) {
-	for run, tick := range h.did(Edits) {
-		if !h.Kept[tick.To] && !h.Wiped[run] {
-			violated("%s, which %v made on %s, is nowhere", tick.To, run, tick.Host)
+	for _, tick := range h.Ticks {
+		if tick.Did == Edits && !h.Kept[tick.To] && !h.Wiped[tick.Run] {
+			violated("%s, which %v made on %s, is nowhere", tick.To, tick.Run, tick.Host)
 		}
 	}
 }

@@ -39,18 +39,19 @@ type Remote struct {
 
 // Serve serves the bare repository in a directory, making it if need be.
 func Serve(ctx context.Context, dir string) (*Remote, error) {
-	git, err := exec.LookPath("git")
-	if err == nil {
-		err = exec.CommandContext(ctx, git, "init", "--quiet", "--bare", dir).Run()
-	}
-	if err != nil {
+	if err := exec.CommandContext(ctx, "git", "init", "--quiet", "--bare", dir).Run(); err != nil {
 		return nil, err
 	}
-	env := []string{"GIT_PROJECT_ROOT=" + filepath.Dir(dir), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=anyone"}
-	r := &Remote{Dir: dir, git: &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: env}}
+	r := &Remote{Dir: dir, git: Backend(filepath.Dir(dir))}
 	r.server = httptest.NewServer(r)
 	r.URL = r.server.URL + "/" + filepath.Base(dir)
 	return r, nil
+}
+
+// Backend lets anyone fetch from and push to the repositories in a directory.
+func Backend(root string) *cgi.Handler {
+	git, _ := exec.LookPath("git") // without it, every request fails
+	return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=anyone"}}
 }
 
 // Close stops the server.

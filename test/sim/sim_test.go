@@ -10,23 +10,23 @@ import (
 )
 
 var (
-	seeds = flag.Uint64("seeds", 1000, "how many seeds to run")
-	first = flag.Uint64("first", 1, "the first of them")
-	trace = flag.Bool("trace", false, "print what happens")
-	hosts = flag.Int("hosts", 30, "the size of the large fleet, which has 100 tickets for each host")
+	seeds   = flag.Uint64("seeds", 1000, "how many seeds to run")
+	first   = flag.Uint64("first", 1, "the first of them")
+	trace   = flag.Bool("trace", false, "print what happens")
+	promise = flag.String("promise", "", "the one promise to judge, such as P2")
+	hosts   = flag.Int("hosts", 30, "the size of the large fleet, which has 100 tickets for each host")
 )
 
 func TestEverySeedKeepsThePromises(t *testing.T) {
 	var sum Counts
-	for seed, failed := *first, 0; seed < *first+*seeds && failed < 10; seed++ {
+	for seed := *first; seed < *first+*seeds; seed++ {
 		s := Small(seed)
 		if *trace {
 			s.Trace = os.Stdout
 		}
 		o := Run(s)
-		if err := o.Check(); err != nil {
-			failed++
-			t.Errorf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
+		if err := o.Check(); err != nil && strings.Contains(err.Error(), *promise) {
+			t.Fatalf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
 		}
 		sum.Won, sum.Lost, sum.Takeovers = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers
 	}

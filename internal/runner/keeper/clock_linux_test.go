@@ -17,7 +17,9 @@ func TestASleepEndsTheLease(t *testing.T) {
 		}
 		return
 	}
-	if out, err := exec.CommandContext(t.Context(), "unshare", "--time", "true").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "unshare", "--time", "true").CombinedOutput(); err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("this test needs time namespaces: %v: %s", err, out)
+	} else if err != nil {
 		t.Skipf("this test needs time namespaces: %v: %s", err, out)
 	}
 	woken := exec.CommandContext(t.Context(), "unshare", "--time", "--fork", "--boottime", "7200", os.Args[0], "-test.run", "^"+t.Name()+"$")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -49,7 +50,11 @@ func (id *Identity) tenant(e ledger.Edition) etcd.Tenant {
 }
 
 func (n *Node) memberConfig(e ledger.Edition, fatal func(error)) etcd.Config {
-	return etcd.Config{Dir: n.ledgerDir(e), Self: n.ID(), Fleet: fmt.Sprint(n.Fleet(), ".", e), History: n.settings.LedgerHistory, Log: n.log, Fatal: fatal}
+	return n.member(e, n.settings.LedgerHistory, n.log, fatal)
+}
+
+func (id *Identity) member(e ledger.Edition, history time.Duration, log *slog.Logger, fatal func(error)) etcd.Config {
+	return etcd.Config{Dir: id.ledgerDir(e), Self: id.ID(), Fleet: fmt.Sprint(id.Fleet(), ".", e), History: history, Log: log, Fatal: fatal}
 }
 
 // explain words a failure of the member for whoever must mend it.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -17,8 +16,7 @@ import (
 
 // offline is a member that runs with no daemon around it.
 func (id *Identity) offline(fatal func(error)) etcd.Config {
-	e := id.Ledger.Edition
-	return etcd.Config{Dir: id.ledgerDir(e), Self: id.ID(), Fleet: fmt.Sprint(id.Fleet(), ".", e), History: time.Hour, Log: slog.New(slog.DiscardHandler), Fatal: fatal}
+	return id.member(id.Ledger.Edition, time.Hour, slog.New(slog.DiscardHandler), fatal)
 }
 
 // Salvage returns every record in a stopped voter's copy of the ledger, or none if the host has no such copy.

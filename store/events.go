@@ -128,6 +128,23 @@ func (s *Store) Events(after ledger.Revision, ticket board.Key) ([]Event, ledger
 	return events, after, err
 }
 
+// EachEvent visits the events so far that come after a revision, and returns the revision to go on from.
+func (s *Store) EachEvent(after ledger.Revision, ticket board.Key, visit func(Event) error) (ledger.Revision, error) {
+	for end := s.Revision(); after < end; {
+		events, next, err := s.Events(after, ticket)
+		if err != nil || next == after {
+			return after, err
+		}
+		for _, e := range events {
+			if err := visit(e); err != nil {
+				return after, err
+			}
+		}
+		after = next
+	}
+	return after, nil
+}
+
 // History returns all of a ticket's events after a revision, oldest first.
 func (s *Store) History(after ledger.Revision, ticket board.Key) (all []Event, err error) {
 	for {

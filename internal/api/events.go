@@ -15,7 +15,6 @@ import (
 	"muster/config"
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/store"
 )
@@ -126,7 +125,7 @@ func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (
 		}
 		for after := max(0, from.Revision-1); ; {
 			changed := s.Store.Changed()
-			if after, err = s.eachEvent(after, about, send); errors.Is(err, errEnough) {
+			if after, err = s.Store.EachEvent(after, about, send); errors.Is(err, errEnough) {
 				return nil
 			} else if err != nil || !in.Follow {
 				return err
@@ -140,21 +139,4 @@ func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (
 			}
 		}
 	}), err
-}
-
-// eachEvent visits the events so far that come after a revision, and returns the revision to go on from.
-func (s *Server) eachEvent(after ledger.Revision, about board.Key, visit func(store.Event) error) (ledger.Revision, error) {
-	for end := s.Store.Revision(); after < end; {
-		events, next, err := s.Store.Events(after, about)
-		if err != nil || next == after {
-			return after, err
-		}
-		for _, e := range events {
-			if err := visit(e); err != nil {
-				return after, err
-			}
-		}
-		after = next
-	}
-	return after, nil
 }

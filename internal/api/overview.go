@@ -79,43 +79,61 @@ func changed[T any](sent **T, now *T) *T {
 
 func (s *Server) look(g cluster.Grant, f filter, cards int, window time.Duration) wire.Overview {
 	facts, now, lately := s.Health.Facts(), s.survey(), s.recent.update(s.Store)
-	assigned, unplaced := s.untaken(g, now)
-	needs := s.needs(g, facts, maxNeeds)
-	listed := map[string]bool{}
-	for _, n := range needs {
-		listed[n.Key] = true
-	}
-	needs = append(needs, slices.DeleteFunc(assigned, func(n wire.Need) bool { return listed[n.Key] })...)
-	columns, posts := s.columns(f, cards, lately.finished, now), s.posts(facts.Fleet)
+	queue, needs := s.todo(g.Actor, facts.Fleet), s.needs(g, facts, maxNeeds)
+	needs = append(needs, s.assignments(g, queue.assigned, needs)...)
+	columns, posts := s.columns(f, cards, lately.finished, now), s.posts(facts.Fleet, queue.owned)
 	return wire.Overview{
-		Summary: s.summary(g, facts, posts, len(needs), unplaced, lately), Needs: new(needs[:min(len(needs), maxNeeds)]),
+		Summary: s.summary(g, facts, posts, len(needs), queue.unplaced, lately), Needs: new(needs[:min(len(needs), maxNeeds)]),
 		Board: &columns, Fleet: &posts, Timeline: s.timeline(lately, facts.Fleet, window),
 	}
 }
 
-// untaken finds the tickets that are ready, and that no host will start: those that
-// are assigned to the caller, and those that no host could take even with a free slot.
-func (s *Server) untaken(g cluster.Grant, now scheduler.Situation) (assigned []wire.Need, unplaced []*board.Ticket) {
-	pooled := map[string]bool{}
+// todo is the tickets in that status, by whom they wait for.
+type todo struct {
+	owned    map[string][]board.Key // by host
+	unplaced []*board.Ticket        // ready, and no host could take them even with a free slot
+	assigned []*board.Ticket        // ready, and the caller's
+}
+
+func (s *Server) todo(caller board.Actor, v cluster.View) todo {
+	out, pools := todo{owned: map[string][]board.Key{}}, map[string]ownership.Roster{}
 	for t := range s.Store.OpenTickets(0) {
-		if t.Status != board.Todo {
-			continue
-		}
-		lane := strings.Join(t.Needs, " ")
-		if _, known := pooled[lane]; !known {
-			pooled[lane] = now.Rosters.Pool(t.Needs).Len() > 0
-		}
-		if t.Assignee.Names(g.Actor) && t.MayClaim(g.Actor, s.Store) == nil {
-			need := wire.Need{Key: t.Key.String(), Title: t.Title, Code: string(board.Assigned), Tier: ledger.InTime.String(), Since: t.Since, Message: "it is assigned to you", Hint: "muster claim " + t.Key.String(), Version: int(t.Version)}
-			if len(assigned) < maxNeeds {
-				need.Action = board.Remedy(board.Assigned, t, s.offers(g, t))
+		switch {
+		case t.Status != board.Todo:
+		case t.Automatic():
+			lane := strings.Join(t.Needs, " ")
+			if _, known := pools[lane]; !known {
+				pools[lane] = v.Pool(t.Needs)
 			}
-			assigned = append(assigned, need)
-		} else if !pooled[lane] && t.Automatic() && board.Holdup(t, s.Store).Message == "" {
-			unplaced = append(unplaced, t)
+			if owner := pools[lane].Owner(t.Key.String()); owner != "" {
+				out.owned[owner] = append(out.owned[owner], t.Key)
+			} else if board.Holdup(t, s.Store).Message == "" {
+				out.unplaced = append(out.unplaced, t)
+			}
+		case t.Assignee.Names(caller) && t.MayClaim(caller, s.Store) == nil:
+			out.assigned = append(out.assigned, t)
 		}
 	}
-	return assigned, unplaced
+	return out
+}
+
+// assignments words as needs the caller's tickets that are not among the others.
+func (s *Server) assignments(g cluster.Grant, assigned []*board.Ticket, others []wire.Need) (needs []wire.Need) {
+	listed := map[string]bool{}
+	for _, n := range others {
+		listed[n.Key] = true
+	}
+	for _, t := range assigned {
+		if listed[t.Key.String()] {
+			continue
+		}
+		need := wire.Need{Key: t.Key.String(), Title: t.Title, Code: string(board.Assigned), Tier: ledger.InTime.String(), Since: t.Since, Message: "it is assigned to you", Hint: "muster claim " + t.Key.String(), Version: int(t.Version)}
+		if len(others)+len(needs) < maxNeeds {
+			need.Action = board.Remedy(board.Assigned, t, s.offers(g, t))
+		}
+		needs = append(needs, need)
+	}
+	return needs
 }
 
 func (s *Server) columns(f filter, cards int, finished []*board.Ticket, now scheduler.Situation) []wire.Column {
@@ -164,19 +182,7 @@ func presentCard(t *board.Ticket, now scheduler.Situation) wire.Card {
 	return c
 }
 
-func (s *Server) posts(v cluster.View) []wire.Post {
-	owned, pools := map[string][]board.Key{}, map[string]ownership.Roster{}
-	for t := range s.Store.OpenTickets(0) {
-		if t.Status != board.Todo || !t.Automatic() {
-			continue
-		}
-		lane := strings.Join(t.Needs, " ")
-		if _, known := pools[lane]; !known {
-			pools[lane] = v.Pool(t.Needs)
-		}
-		owner := pools[lane].Owner(t.Key.String())
-		owned[owner] = append(owned[owner], t.Key)
-	}
+func (s *Server) posts(v cluster.View, owned map[string][]board.Key) []wire.Post {
 	posts := []wire.Post{}
 	for _, h := range s.presentHosts(v) {
 		keys := owned[h.Name]

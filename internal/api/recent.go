@@ -47,16 +47,10 @@ func (r *recent) update(s *store.Store) lately {
 	} else if end-r.heard > recentCommits {
 		r.heard, r.tickets, r.hostNews = s.Rewind(recentCommits), nil, nil
 	}
-	for r.heard < end {
-		events, next, err := s.Events(r.heard, 0)
-		if err != nil || next == r.heard {
-			break
-		}
-		for _, e := range events {
-			r.hear(e.Event)
-		}
-		r.heard = next
-	}
+	r.heard, _ = s.EachEvent(r.heard, 0, func(e store.Event) error { // after a failure, the next update goes on from there
+		r.hear(e.Event)
+		return nil
+	})
 	r.active, r.freed, r.hostNews = newest(r.active, recentTickets), newest(r.freed, recentReleases), slices.Clip(latest(r.hostNews, recentHostNews))
 	r.read(s)
 	return r.lately

@@ -97,7 +97,7 @@ func (s *Server) show(ctx context.Context, g cluster.Grant, in *TicketPath) (*re
 	where, _ := s.Store.Where(t.Key)
 	out.Reports, out.Waivers, out.Archived = nil, nil, where == store.InArchive
 	out.Offers = s.offers(g, t)
-	_, err = s.eachEvent(0, t.Key, func(e store.Event) error {
+	_, err = s.Store.EachEvent(0, t.Key, func(e store.Event) error {
 		out.History = append(out.History, presentEvent(e, t.Key))
 		if e.Delivery != nil && e.Delivery.Round < t.Round {
 			addDelivery(&out, e.Delivery)

@@ -70,16 +70,10 @@ func (o *Observer) Look() Facts {
 		o.memory.seen = nil
 		return o.Facts()
 	}
-	for end := s.Revision(); o.heard < end; {
-		events, next, err := s.Events(o.heard, 0)
-		for _, e := range events {
-			o.memory.Hear(e.Event, o.Settings.Limits.Events)
-		}
-		if err != nil || next == o.heard {
-			break
-		}
-		o.heard = next
-	}
+	o.heard, _ = s.EachEvent(o.heard, 0, func(e store.Event) error { // after a failure, the next look goes on from there
+		o.memory.Hear(e.Event, o.Settings.Limits.Events)
+		return nil
+	})
 	o.survey.Store(new(o.memory.Look(Scene{
 		Self: o.Node.Name, Open: s.OpenTickets(0), Tickets: s, Rosters: o.Node.View().Rosters, Runs: s.Runs(),
 		Dealt: o.Deal(), PhaseBegan: o.phaseBegan, Missing: len(o.Archivist.Missing()),

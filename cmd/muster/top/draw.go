@@ -128,10 +128,10 @@ func (m *model) title(text, note string) []row {
 }
 
 func (m *model) needs() []row {
-	rows := m.title("NEEDS YOU", strings.TrimSuffix(fmt.Sprint(" ", m.fleet.Summary.Needs), " 0"))
 	if m.fleet.Summary.Needs == 0 {
 		return m.title("NEEDS YOU", "nothing")
 	}
+	rows := m.title("NEEDS YOU", fmt.Sprint(" ", m.fleet.Summary.Needs))
 	for _, n := range *m.fleet.Needs {
 		action, open := "", func() tea.Cmd {
 			return show(&form{about: n.Message, label: "Try", choices: []string{n.Hint}, then: tea.SetClipboard})

@@ -13,7 +13,6 @@ import (
 // Watch asks for an overview.
 type Watch struct {
 	Selection
-	Window string
 	Cards  int // to a column
 	Follow bool
 }
@@ -24,7 +23,7 @@ func (c *Client) Overview(ctx context.Context, w Watch, visit func(wire.Overview
 	if w.Cards > 0 {
 		query.Set("cards", strconv.Itoa(w.Cards))
 	}
-	query["window"], query["follow"] = []string{w.Window}, []string{strconv.FormatBool(w.Follow)}
+	query.Set("follow", strconv.FormatBool(w.Follow))
 	return each(ctx, c, "/overview?"+query.Encode(), visit)
 }
 
@@ -47,11 +46,11 @@ func (c *Client) Accept(ctx context.Context, key string, version int, o board.Of
 		Reason   string       `json:"reason,omitempty"`
 		Text     string       `json:"text,omitempty"`
 		wire.Conditions
-	}{Status: o.Status, NoReport: o.NoReport, Kind: o.Kind, Code: code, Reason: text}
-	if o.Text != "reason" {
-		request.Reason = ""
-	}
-	if o.Text == "text" {
+	}{Status: o.Status, NoReport: o.NoReport, Kind: o.Kind, Code: code}
+	switch o.Text {
+	case "reason":
+		request.Reason = text
+	case "text":
 		request.Text = text
 	}
 	if Verb(o.Verb) == Approve || Verb(o.Verb) == Reject {

@@ -12,6 +12,7 @@ import (
 
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/test/browser"
 )
 
@@ -84,6 +85,38 @@ func TestThePageNamesWorkThatNobodyWillStartAndTakesAPersonsReport(t *testing.T)
 	p.press("button", "Edit")
 	p.types("Not \r")
 	p.shows(".ticket h2", "Not ")
+}
+
+func TestThePageSearchesFiltersDrainsAndShowsAnExpiredLogin(t *testing.T) {
+	if !isolated(t, "chromium") {
+		return
+	}
+	f := emptyFleet(t)
+	s := f.newShop()
+	f.must(os.WriteFile(filepath.Join(s.notes, "claude"), []byte("#!/bin/sh\ncat >/dev/null; echo '"+`{"type":"result","is_error":true,"error":"authentication_failed","result":"The token has expired"}`+"'\n"), 0o700))
+	f.env = []string{"PATH=" + s.notes + ":" + os.Getenv("PATH")}
+	a := f.join("a")
+	s.apply(a, "", approves, func(p *project.Project) {
+		p.Agents["coder"] = project.Agent{Kind: project.Claude, Writable: []string{s.notes}}
+	})
+	a.says("add Apples --priority urgent", 0)
+	a.says("add Pears", 0)
+	p := a.page()
+	p.shows(".card", "Apples", "Pears")
+	p.types("/\bpear") // the driver types the slash too, which a keyboard would not
+	p.lacks(".card", "Apples")
+	p.shows(".card", "Pears")
+	p.types("\b\b\b\b\tu") // on to the priority
+	p.lacks(".card", "Pears")
+	p.shows(".card", "Apples")
+
+	p.press(".host button", "Drain")
+	p.shows(".host", "Draining")
+	p.press(".host button", "Undrain")
+	p.lacks(".host", "Draining")
+
+	a.add(forShop)
+	p.shows(".need", "coder is logged out", "muster secret set")
 }
 
 func TestAMonitorsPageShowsAFailoverAndChangesNothing(t *testing.T) {

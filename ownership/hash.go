@@ -44,11 +44,11 @@ func (r Roster) Len() int { return len(r.names) }
 func (r Roster) Names() []string { return r.names }
 
 // Has reports whether the host is in the roster.
-func (r Roster) Has(name string) bool { return slices.Contains(r.names, name) }
+func (r Roster) Has(name string) bool { return slices.Contains(r.hashes, xxhash.Sum64String(name)) }
 
 // Filter returns the hosts that keep accepts.
 func (r Roster) Filter(keep func(name string) bool) Roster {
-	var kept Roster
+	kept := Roster{make([]string, 0, r.Len()), make([]uint64, 0, r.Len())}
 	for i, name := range r.names {
 		if keep(name) {
 			kept.names = append(kept.names, name)
@@ -56,6 +56,14 @@ func (r Roster) Filter(keep func(name string) bool) Roster {
 		}
 	}
 	return kept
+}
+
+// Remove takes a host out of a roster that nothing shares, such as one from [Roster.Filter].
+func (r *Roster) Remove(name string) {
+	if i, last := slices.Index(r.hashes, xxhash.Sum64String(name)), r.Len()-1; i >= 0 {
+		r.names[i], r.hashes[i] = r.names[last], r.hashes[last]
+		r.names, r.hashes = r.names[:last], r.hashes[:last]
+	}
 }
 
 // Owner returns the host with the highest score for key, or "" if there is none.

@@ -4,12 +4,17 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // Pool returns the hosts that may take a ticket needing labels, busy or not.
 // Held hosts make up the pool only when nobody else could ever take the ticket.
 func (r Rosters) Pool(labels []string) Roster {
-	able := func(name string) bool { return r.hosts[name].Slots > 0 && r.hosts[name].Lacks(labels) == "" }
+	able := func(name string) bool {
+		h := r.hosts[name]
+		return h.Slots > 0 && h.Lacks(labels) == ""
+	}
 	if pool := r.Dispatch.Filter(able); pool.Len() > 0 {
 		return pool
 	}
@@ -23,23 +28,30 @@ type Demand struct {
 	Avoid  []string // hosts where it has failed: they come last
 }
 
-// Place returns the owner of d among the hosts of pool that have a free slot,
-// or "", and how long self must let others try first, or false if it never may.
-func Place(pool Roster, d Demand, free func(host string) int, self string) (owner string, turn time.Duration, may bool) {
-	open := pool.Filter(func(name string) bool { return free(name) > 0 })
-	fresh := open
-	if len(d.Avoid) > 0 {
-		fresh = open.Filter(func(name string) bool { return !slices.Contains(d.Avoid, name) })
+// Place returns the owner of d among the hosts that are open to it, or "",
+// and how long self must let others try first, or false if it never may.
+func Place(open Roster, d Demand, self string) (owner string, turn time.Duration, may bool) {
+	key, me, avoid := xxhash.Sum64String(d.Key), xxhash.Sum64String(self), make([]uint64, len(d.Avoid))
+	for i, name := range d.Avoid {
+		avoid[i] = xxhash.Sum64String(name)
 	}
-	if turn, may = fresh.Turn(d.Key, self); !may {
-		rest := open.Filter(func(name string) bool { return !fresh.Has(name) })
-		turn, may = rest.Turn(d.Key, self)
-		turn += time.Duration(fresh.Len()) * Patience
+	score := func(host uint64) uint64 { // its top bit puts the avoided last
+		if slices.Contains(avoid, host) {
+			return mix(key, host) >> 1
+		}
+		return mix(key, host)>>1 | 1<<63
 	}
-	if fresh.Len() == 0 {
-		return open.Owner(d.Key), turn, may
+	own, top := score(me), uint64(0)
+	for i, host := range open.hashes {
+		s := score(host)
+		if s >= top {
+			owner, top = open.names[i], s
+		}
+		if may = may || host == me; s > own {
+			turn += Patience
+		}
 	}
-	return fresh.Owner(d.Key), turn, may
+	return owner, turn, may
 }
 
 // Candidate is one line of a ranking.
@@ -51,7 +63,7 @@ type Candidate struct {
 // Explain ranks every worker for d, and says why each that cannot take it cannot.
 func (r Rosters) Explain(d Demand, free func(host string) int) (owner string, ranking []Candidate) {
 	pool := r.Pool(d.Labels)
-	owner, _, _ = Place(pool, d, free, "")
+	owner, _, _ = Place(pool.Filter(func(name string) bool { return free(name) > 0 }), d, "")
 	for _, name := range r.Raw.Rank(d.Key) {
 		c, h := Candidate{Host: name}, r.hosts[name]
 		switch {

@@ -72,7 +72,10 @@ func Plan(v View) []Action {
 	var actions []Action
 	// inTurn makes an action wait for those ranked above this host for a key.
 	inTurn := func(key string, a Action) {
-		others := v.Rosters.Recovery.Filter(func(name string) bool { return a.Kind != Challenge || name != a.Host })
+		others := v.Rosters.Recovery
+		if a.Kind == Challenge {
+			others = others.Filter(func(name string) bool { return name != a.Host })
+		}
 		if turn, may := others.Turn(key, v.Self); may {
 			a.After += turn
 			actions = append(actions, a)

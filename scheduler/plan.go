@@ -50,13 +50,15 @@ type Decision struct {
 // cursor is a place in one lane of the queue.
 type cursor struct {
 	head *board.Ticket
-	pool ownership.Roster
+	pool ownership.Roster // the hosts that may take its tickets, and have a free slot
 }
 
 // Plan returns what this host should start now.
 func Plan(v View, now time.Time) Decision {
 	d := Decision{Offered: map[board.Key]Offer{}}
-	d.planLandings(v, now)
+	if d.planLandings(v, now); len(v.Queue.lanes) == 0 {
+		return d
+	}
 	free := maps.Clone(v.Free)
 	var cursors []*cursor
 	for _, lane := range v.Queue.lanes {
@@ -72,8 +74,12 @@ func Plan(v View, now time.Time) Decision {
 				c = other
 			}
 		}
-		owner := d.deal(v, *c, free, now)
-		free[owner]--
+		owner := d.deal(v, *c, now)
+		if free[owner]--; free[owner] == 0 {
+			for _, other := range cursors {
+				other.pool.Remove(owner)
+			}
+		}
 		if c.head = v.Queue.after(c.head); owner == "" || c.head == nil {
 			cursors = slices.DeleteFunc(cursors, func(other *cursor) bool { return other == c })
 		}
@@ -82,9 +88,9 @@ func Plan(v View, now time.Time) Decision {
 }
 
 // deal gives the ticket at a cursor to a host with a free slot, and returns that host, or "".
-func (d *Decision) deal(v View, c cursor, free map[string]int, now time.Time) string {
+func (d *Decision) deal(v View, c cursor, now time.Time) string {
 	key := c.head.Key
-	owner, turn, may := ownership.Place(c.pool, c.head.Demand(), func(host string) int { return free[host] }, v.Self)
+	owner, turn, may := ownership.Place(c.pool, c.head.Demand(), v.Self)
 	offer, offered := v.Offered[key]
 	if !offered {
 		offer.Since = now
@@ -92,7 +98,7 @@ func (d *Decision) deal(v View, c cursor, free map[string]int, now time.Time) st
 	switch waited := now.Sub(offer.Since); {
 	case owner == "":
 		return ""
-	case offered && waited < inFlight && offer.Host != owner && free[offer.Host] > 0 && c.pool.Has(offer.Host):
+	case offered && waited < inFlight && offer.Host != owner && c.pool.Has(offer.Host):
 		owner = offer.Host
 		d.againBy(offer.Since.Add(inFlight))
 	case owner == v.Self:

@@ -18,9 +18,10 @@ import (
 
 // Git runs git in one directory.
 type Git struct {
-	Dir   string
-	Env   []string
-	Start func(*exec.Cmd) error
+	Dir      string
+	Env      []string
+	Start    func(*exec.Cmd) error
+	Patience time.Duration // with a remote that is silent
 }
 
 // Env is in the environment of every git.
@@ -31,7 +32,7 @@ var Env = []string{
 
 var settings = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "color.ui=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-	"-c", "commit.gpgSign=false", "-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60",
+	"-c", "commit.gpgSign=false",
 }
 
 // Bare runs git in a bare repository, with this process's credentials.
@@ -40,7 +41,7 @@ func Bare(dir string) Git {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
 	})
-	return Git{dir, append(env, "GIT_DIR="+dir), (*exec.Cmd).Start}
+	return Git{dir, append(env, "GIT_DIR="+dir), (*exec.Cmd).Start, time.Minute}
 }
 
 // With adds to the environment.
@@ -51,17 +52,32 @@ func (g Git) With(env ...string) Git {
 
 // Pipe runs git with an input and an output.
 func (g Git) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	var complaint bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = g.Dir, slices.Concat(g.Env, Env, []string{"LC_ALL=C"}), in, out, &complaint, time.Second
-	err := g.Start(cmd)
-	if err == nil {
-		err = cmd.Wait()
+	var err error
+	if _, talks := talkers[args[0]]; talks {
+		err = g.talk(cmd, giveUp)
+	} else {
+		err = g.run(cmd)
 	}
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) { // as when ssh stays behind to share its connection
 		return nil
 	}
-	return &Error{fmt.Sprintf("git %s: %.1000s", args[0], cmp.Or(strings.Join(strings.Fields(complaint.String()), " "), cmp.Or(ctx.Err(), err).Error())), cmd.ProcessState.ExitCode()}
+	why := strings.Join(strings.Fields(progress.ReplaceAllString(complaint.String(), "")), " ")
+	if why == "" || errors.Is(context.Cause(ctx), errSilent) {
+		why = cmp.Or(context.Cause(ctx), err).Error()
+	}
+	return &Error{fmt.Sprintf("git %s: %.1000s", args[0], why), cmd.ProcessState.ExitCode()}
+}
+
+func (g Git) run(cmd *exec.Cmd) error {
+	if err := g.Start(cmd); err != nil {
+		return err
+	}
+	return cmd.Wait()
 }
 
 // Run returns what git prints, even if it fails.

@@ -2,7 +2,6 @@ package tickets
 
 import (
 	"context"
-	"time"
 
 	"muster/internal/board"
 	"muster/internal/ledger"
@@ -26,33 +25,40 @@ type Standing struct {
 	Wait   string        `json:"wait,omitempty"` // why the fleet has none
 }
 
-// Record stores a run's update under its fence.
+// Record commits [Rules.Record].
 func (s *Service) Record(ctx context.Context, by Caller, u Update) (now Standing, err error) {
-	err = s.runs.Update(ctx, func(c *ledger.Change) error {
-		return s.rules.edit(c, by.Ticket, s.rules.self(), func(e *board.Edit) error {
-			if err := by.fenced(e.Lookup(by.Ticket)); err != nil {
-				return err
-			}
-			purse, payer, usage := s.store.Purse(time.Now()), e.Lookup(by.Ticket).Payer(e), u.Usage
-			now = Standing{Budget: min(purse.Caps.Ticket-payer.Cost, purse.Caps.Day-purse.Today.Cost())}
-			if u.Begin {
-				if now.Hold, now.Wait = payer.Overspent(purse.Caps), purse.Closed(); now.Hold+now.Wait == "" {
-					usage = usage.Plus(board.Usage{Runs: 1, Unknown: 1})
-				}
-			}
-			err := e.Record(by.Ticket, u.Progress, u.Passed)
-			if err == nil && usage != (board.Usage{}) {
-				err = s.charge(c, e, by.Ticket, usage, u.Model)
-			}
-			now.Ticket = e.Lookup(by.Ticket)
-			return err
-		})
+	err = s.runs.Update(ctx, func(c *ledger.Change) (err error) {
+		now, err = s.rules.Record(c, by, u)
+		return err
 	})
 	return now, err
 }
 
-func (s *Service) charge(c *ledger.Change, e *board.Edit, key board.Key, usage board.Usage, model string) error {
-	day := ledger.SpendKey(board.Day(time.Now()), s.rules.Host)
+// Record stores a run's update under its fence.
+func (r Rules) Record(c *ledger.Change, by Caller, u Update) (now Standing, err error) {
+	err = r.edit(c, by.Ticket, r.self(), func(e *board.Edit) error {
+		if err := by.fenced(e.Lookup(by.Ticket)); err != nil {
+			return err
+		}
+		purse, payer, usage := r.Replica.Purse(r.Now()), e.Lookup(by.Ticket).Payer(e), u.Usage
+		now = Standing{Budget: min(purse.Caps.Ticket-payer.Cost, purse.Caps.Day-purse.Today.Cost())}
+		if u.Begin {
+			if now.Hold, now.Wait = payer.Overspent(purse.Caps), purse.Closed(); now.Hold+now.Wait == "" {
+				usage = usage.Plus(board.Usage{Runs: 1, Unknown: 1})
+			}
+		}
+		err := e.Record(by.Ticket, u.Progress, u.Passed)
+		if err == nil && usage != (board.Usage{}) {
+			err = r.charge(c, e, by.Ticket, usage, u.Model)
+		}
+		now.Ticket = e.Lookup(by.Ticket)
+		return err
+	})
+	return now, err
+}
+
+func (r Rules) charge(c *ledger.Change, e *board.Edit, key board.Key, usage board.Usage, model string) error {
+	day := ledger.SpendKey(board.Day(r.Now()), r.Host)
 	sum, err := ledger.Get(c, day)
 	if err != nil {
 		return err

@@ -18,6 +18,8 @@ func oneWriter(h *History, violated report) {
 				violated("%v was claimed after %v", run, holder[e.Ticket])
 			}
 			claims[run], holder[e.Ticket] = e.Host, run
+		case e.Name == board.TicketLanding && claims[run] == "":
+			claims[run] = e.Host
 		case delivers(e) && run != holder[e.Ticket]:
 			violated("%v delivered, while the claim was that of %v", run, holder[e.Ticket])
 		case delivers(e) && ended[run].Host == "" && h.Tickets[e.Ticket].Commit == "":

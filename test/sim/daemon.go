@@ -8,6 +8,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/board"
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 	"muster/internal/tickets"
 	"muster/ownership"
@@ -20,7 +21,7 @@ import (
 type daemon struct {
 	*machine
 	w         *world
-	replica   *replica
+	replica   view
 	contact   store.Contact
 	following bool
 
@@ -48,8 +49,8 @@ func (w *world) start(m *machine) {
 	w.say(m.name, "starts")
 	w.calmFrom = max(w.calmFrom, w.now+2*grace)
 	d := &daemon{
-		machine: m, w: w, replica: w.origin, breaker: recovery.Breaker{Cooldown: 5 * time.Second},
-		tenure: recovery.Tenure{Home: m.home, RestoreHold: 2 * time.Second, Offer: ownership.Offer{Slots: w.Slots, Grace: grace}},
+		machine: m, w: w, replica: view{w.origin, map[string]int{}}, breaker: recovery.Breaker{Cooldown: 5 * time.Second},
+		tenure: recovery.Tenure{Home: m.home, RestoreHold: 2 * time.Second, Offer: ownership.Offer{Slots: w.Slots, Grace: grace, Agents: []string{project.Command.Label()}}},
 		heard:  map[string]time.Duration{}, answers: recovery.Answers{}, steps: map[recovery.Step]bool{},
 		dealer: scheduler.NewDealer(m.name), agenda: scheduler.Agenda{}, acting: map[board.Key]bool{},
 	}
@@ -71,23 +72,27 @@ func (d *daemon) exit(why string) {
 }
 
 func (d *daemon) rules() tickets.Rules {
-	return tickets.Rules{Host: d.name, Backoff: time.Second, Replica: d.replica, Now: d.clock, NewID: func() string { return fmt.Sprint(d.w.dice.Uint64()) }}
+	return tickets.Rules{Host: d.name, Backoff: time.Second, Replica: d.replica, Now: d.clock, NewID: d.w.newID}
 }
 
 // advance brings the replica up to a commit.
 func (d *daemon) advance(to *replica) {
-	from := d.replica
+	from := d.replica.replica
 	if to.revision <= from.revision {
 		return
 	}
-	d.replica = to
+	d.replica.replica = to
 	for r := from; r != to; r = r.next {
 		for _, key := range r.next.changed {
 			d.dealer.Queue.Refresh(key, to)
 			d.agenda.Refresh(key, to, d.clock())
+			d.replica.count(r.next.Lookup(key).LastRun().Host)
 		}
 	}
 	if len(from.hosts) == 0 || &from.hosts[0] != &to.hosts[0] {
+		for _, h := range to.hosts {
+			d.replica.count(h.Name)
+		}
 		d.regroup()
 	}
 	d.wake(0)
@@ -193,7 +198,7 @@ func (d *daemon) watch() {
 	contact := d.contact.At(d.clock(), grace/2)
 	due, next := d.timers.Due(recovery.Plan(recovery.View{
 		Self: d.name, Rosters: d.rosters, Hosts: d.replica.hosts, Sights: d.sights, Answered: d.answers.Since(d.replica.hosts, d.sights),
-		Running: func(host string) []*board.Ticket { return d.replica.running[host] },
+		Running: d.replica.Running,
 	}), contact.Since, d.clock())
 	d.after(next, d.watch)
 	for _, a := range due {

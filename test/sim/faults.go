@@ -47,16 +47,20 @@ type fault struct {
 	strike func(w *world, m *machine, until time.Duration)
 }
 
-var faults = []fault{
+// outages take a whole machine away.
+var outages = []fault{
 	{"its daemon crashes", func(w *world, m *machine, until time.Duration) { w.crash(m, until, w.start) }},
 	{"it loses power", func(w *world, m *machine, until time.Duration) { w.crash(m, until, w.powerOn) }},
+	{"it sleeps", func(_ *world, m *machine, until time.Duration) { m.paused, m.asleep = until, until }},
+}
+
+var faults = append([]fault{
 	{"it flaps", func(w *world, m *machine, until time.Duration) {
 		for at := w.now; at < until; at += 2 * time.Second {
 			w.after(at-w.now, func() { w.crash(m, w.now+w.upTo(time.Second), w.start) })
 		}
 	}},
 	{"its daemon is paused", func(_ *world, m *machine, until time.Duration) { m.paused = until }},
-	{"it sleeps", func(_ *world, m *machine, until time.Duration) { m.paused, m.asleep = until, until }},
 	{"it is cut off", func(_ *world, m *machine, until time.Duration) { m.deaf, m.mute = until, until }},
 	{"it hears nothing", func(_ *world, m *machine, until time.Duration) { m.deaf = until }},
 	{"it is not heard", func(_ *world, m *machine, until time.Duration) { m.mute = until }},
@@ -68,10 +72,10 @@ var faults = []fault{
 	{"a host joins", func(w *world, _ *machine, _ time.Duration) { w.join() }},
 	{"it is copied", func(w *world, m *machine, _ time.Duration) { w.newMachine(m.name).results = slices.Clone(m.results) }},
 	{"it is removed", (*world).remove},
-}
+}, outages...)
 
 func (w *world) strike() {
-	f, m, lasts := faults[w.dice.IntN(len(faults))], w.machines[w.dice.IntN(len(w.machines))], w.upTo(3*grace)
+	f, m, lasts := w.kinds[w.dice.IntN(len(w.kinds))], w.machines[w.dice.IntN(len(w.machines))], w.upTo(3*grace)
 	w.say(m.name, fmt.Sprintf("FAULT %s, for %v", f.name, lasts.Round(time.Millisecond)))
 	w.calmFrom = max(w.calmFrom, w.now+lasts+4*grace)
 	f.strike(w, m, w.now+lasts)

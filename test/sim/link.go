@@ -7,7 +7,10 @@ import (
 	"muster/internal/ledger"
 )
 
-var errSilence = errors.New("the ledger did not answer")
+var (
+	errSilence = errors.New("the ledger did not answer")
+	epoch      = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+)
 
 // after runs something in the daemon, by its own clock. A pause puts it off, and a crash forgets it.
 func (d *daemon) after(wait time.Duration, do func()) {
@@ -21,7 +24,7 @@ func (d *daemon) after(wait time.Duration, do func()) {
 }
 
 func (d *daemon) clock() time.Time {
-	return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(d.skew + time.Duration(float64(d.w.now)*d.rate))
+	return epoch.Add(d.skew + time.Duration(float64(d.w.now)*d.rate))
 }
 
 // call has the ledger serve a request, and calls done once. A request that was given up on may still be served.
@@ -51,7 +54,7 @@ func (d *daemon) follow() {
 	}
 	if takes, arrives := d.w.travel(d.machine, d.deaf); arrives {
 		d.following = true
-		d.after(takes, func() {
+		d.after(takes+d.w.upTo(d.w.Lag+1), func() {
 			d.following = false
 			d.advance(d.w.ledger.head)
 		})

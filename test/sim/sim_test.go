@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 )
 
 var (
@@ -28,11 +27,11 @@ func TestEverySeedKeepsThePromises(t *testing.T) {
 		if err := o.Check(); err != nil && strings.Contains(err.Error(), *promise) {
 			t.Fatalf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
 		}
-		sum.Won, sum.Lost, sum.Takeovers = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers
+		sum.Won, sum.Lost, sum.Takeovers, sum.Landings = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers, sum.Landings+o.Landings
 	}
-	t.Logf("%d seeds: %d claims won, %d lost, %d takeovers", *seeds, sum.Won, sum.Lost, sum.Takeovers)
-	if least := int(*seeds / 10); sum.Lost < least || sum.Takeovers < least {
-		t.Error("too few takeovers or contested claims")
+	t.Logf("%d seeds: %d claims won, %d lost, %d takeovers, %d landings", *seeds, sum.Won, sum.Lost, sum.Takeovers, sum.Landings)
+	if least := int(*seeds / 10); sum.Lost < least || sum.Takeovers < least || sum.Landings < least {
+		t.Error("too few takeovers, contested claims or landings")
 	}
 }
 
@@ -42,7 +41,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 		s := Small(seed)
 		s.Trace = &text
 		o := Run(s)
-		return fmt.Sprint(text.String(), o.Ticks, o.Counts)
+		return fmt.Sprint(text.String(), o.Ticks, o.Commits, o.Syncs)
 	}
 	for seed := range uint64(50) {
 		if once := play(seed); once != play(seed) || once == play(seed+1) {
@@ -52,11 +51,11 @@ func TestASeedReplaysExactly(t *testing.T) {
 }
 
 func TestALargeFleetKeepsThePromises(t *testing.T) {
-	o := Run(Scenario{Seed: *first, Hosts: *hosts, Slots: 4, Tickets: 100 * *hosts, Faults: max(1, *hosts/10), Over: 200 * time.Second, Work: 4 * time.Second})
+	o := Run(Large(*first, *hosts))
 	if err := o.Check(); err != nil {
 		t.Error(err)
 	}
 	each := func(n int) float64 { return float64(n) / float64(100**hosts) }
-	t.Logf("%d hosts; for each ticket: %.2f claims won, %.3f lost, %.4f takeovers, %.1f commits sent, %.1f refused, %.1f syncs",
-		*hosts, each(o.Won), each(o.Lost), each(o.Takeovers), each(o.Commits), each(o.Refused), each(o.Syncs))
+	t.Logf("%d hosts, %d tickets moved; for each ticket: %.2f claims won, %.3f lost, %.1f commits sent, %.2f refused, %.1f syncs, %.0f bytes written",
+		*hosts, o.Moved, each(o.Won), each(o.Lost), each(o.Commits), each(o.Refused), each(o.Syncs), each(o.Written))
 }

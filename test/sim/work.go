@@ -8,73 +8,16 @@ import (
 	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/ownership"
-	"muster/scheduler"
 	"muster/test/history"
 )
-
-// A command is named for what it does.
-const (
-	succeeds = "succeeds"
-	falters  = "fails half the time"
-	fails    = "fails"
-	hangs    = "hangs"
-	approves = "approves"
-	wavers   = "approves half the time"
-	rejects  = "rejects"
-	babbles  = "gives no verdict"
-)
-
-var (
-	workers   = []string{succeeds, succeeds, succeeds, succeeds, succeeds, falters, fails, hangs}
-	reviewers = []string{"", "", "", approves, approves, wavers, rejects, babbles}
-)
-
-// file files a ticket through some host, and through another for as long as it has no answer.
-func (w *world) file(i int) {
-	title := fmt.Sprint("Ticket ", i)
-	t, _ := board.Draft{Title: title, IdempotencyKey: title, Run: workers[w.dice.IntN(len(workers))], Review: reviewers[w.dice.IntN(len(reviewers))]}.Ticket()
-	acknowledged := false
-	var send func()
-	send = func() {
-		if acknowledged {
-			return
-		}
-		w.after(grace, send)
-		d := w.machines[w.dice.IntN(len(w.machines))].daemon
-		if d == nil || w.now < d.paused || d.replica.revision == 0 {
-			return
-		}
-		var key board.Key
-		d.update(func(c *ledger.Change) (err error) {
-			key, _, err = d.rules().File(c, board.Operator, *t)
-			return err
-		}, func(err error) {
-			if err != nil {
-				return
-			}
-			if w.Acks = append(w.Acks, history.Ack{Ticket: key, Title: title}); !acknowledged {
-				acknowledged, w.unfiled = true, w.unfiled-1
-			}
-			d.after(w.upTo(grace), func() { d.explain(key) })
-		})
-	}
-	send()
-}
-
-// explain records what the daemon would tell someone who asked why a ticket waits.
-func (d *daemon) explain(key board.Key) {
-	if t := d.replica.Lookup(key); t != nil && t.Status == board.Todo {
-		now := scheduler.Situation{Tickets: d.replica, Rosters: d.rosters, Free: d.replica.FreeSlots(), Contact: d.contact.At(d.clock(), grace/2), Now: d.clock()}
-		d.w.Waits = append(d.w.Waits, recorded(t, now.Why(t)))
-	}
-}
 
 // run is a process under the keeper, and then its result.
 type run struct {
 	ticket  board.Key
 	fence   ownership.Fence
 	command string
-	steps   int // left
+	project *board.Ticket // as it was claimed, if it is a project's
+	steps   int           // left
 	end     board.Ending
 }
 
@@ -84,7 +27,7 @@ func (r *run) live() bool { return r.end.Outcome == "" }
 
 // reconcile starts a run for each fence that this boot holds, and ends those that it does not.
 func (d *daemon) reconcile() {
-	held := d.replica.running[d.name]
+	held := d.replica.Running(d.name)
 	d.runs = slices.DeleteFunc(d.runs, func(r *run) bool {
 		holds := slices.ContainsFunc(held, func(t *board.Ticket) bool { return t.Key == r.ticket && t.Fence == r.fence })
 		if !holds && r.live() {
@@ -99,6 +42,9 @@ func (d *daemon) reconcile() {
 			continue
 		}
 		r := &run{ticket: t.Key, fence: t.Fence, command: t.Run, steps: int(d.w.upTo(d.w.Work) / step)}
+		if t.Project != "" {
+			r.project, r.command = t, partOf(t)
+		}
 		if d.runs = append(d.runs, r); d.w.now < d.broken {
 			d.end(r, board.Faulted, d.name+" could not run it")
 		} else {
@@ -119,6 +65,9 @@ func (d *daemon) work(r *run) {
 	tick := history.Tick{Run: history.Run{Ticket: r.ticket, Generation: r.fence.Generation}, Host: d.name, Did: history.Works}
 	if r.steps--; r.steps < 0 {
 		switch lucky := d.w.oneIn(2); {
+		case r.project != nil && r.steps < -1: // it waits for its daemon
+		case r.command == lands:
+			d.land(r)
 		case r.command == hangs && r.steps > -int(d.w.Work/step):
 		case r.command == hangs, r.command == fails, r.command == falters && !lucky:
 			tick.Did = history.Fails
@@ -131,9 +80,14 @@ func (d *daemon) work(r *run) {
 			tick.Did = history.Succeeds
 		}
 	}
-	if d.w.Ticks = append(d.w.Ticks, tick); r.live() && tick.Did != history.Works {
+	switch {
+	case !r.live() || tick.Did == history.Works:
+	case r.project != nil:
+		tick.To = d.publish(r)
+	default:
 		d.end(r, board.Succeeded, "")
 	}
+	d.w.Ticks = append(d.w.Ticks, tick)
 }
 
 func (d *daemon) killAll(why string) {

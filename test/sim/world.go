@@ -32,13 +32,28 @@ type Scenario struct {
 	Faults                int
 	Over                  time.Duration // the time in which tickets are filed and faults begin
 	Work                  time.Duration // the longest that a run takes
+	Lag                   time.Duration // the longest that news of a commit waits to be sent
 	Trace                 io.Writer     // or nil
+
+	kinds []fault
+	file  func(w *world, i int)
 }
 
 // Small returns a seed's scenario of a few hosts under many faults.
 func Small(seed uint64) Scenario {
 	dice := rand.New(rand.NewPCG(seed, 1))
-	return Scenario{Seed: seed, Hosts: 2 + dice.IntN(5), Slots: 1 + dice.IntN(3), Tickets: 8, Faults: 10, Over: 40 * time.Second, Work: 20 * time.Second}
+	return Scenario{
+		Seed: seed, Hosts: 2 + dice.IntN(5), Slots: 1 + dice.IntN(3), Tickets: 8, Faults: 10,
+		Over: 40 * time.Second, Work: 20 * time.Second, kinds: faults, file: (*world).fileThroughAHost,
+	}
+}
+
+// Large returns a scenario that gives each host the same load at any size: 100 tickets, and a one in ten chance of a crash or a sleep.
+func Large(seed uint64, hosts int) Scenario {
+	return Scenario{
+		Seed: seed, Hosts: hosts, Slots: 4, Tickets: 100 * hosts, Faults: max(1, hosts/10),
+		Over: 100 * time.Second, Work: 4 * time.Second, Lag: 200 * time.Millisecond, kinds: outages, file: (*world).fileInBulk,
+	}
 }
 
 // Outcome is what a run leaves.
@@ -48,7 +63,12 @@ type Outcome struct {
 }
 
 // Counts is what a run cost.
-type Counts struct{ Won, Lost, Takeovers, Commits, Refused, Syncs int }
+type Counts struct {
+	Won, Lost, Takeovers, Landings int
+	Moved                          int // tickets that went on elsewhere, once their host had gone
+	Commits, Refused, Syncs        int
+	Written                        int // bytes, each of which every host is sent
+}
 
 type world struct {
 	Scenario
@@ -69,13 +89,16 @@ type world struct {
 // Run plays a scenario out, until everything has finished or nothing has for a long time.
 func Run(s Scenario) Outcome {
 	w := &world{Scenario: s, dice: rand.New(rand.NewPCG(s.Seed, 0)), agenda: btree.NewG(8, earlier), ledger: newAuthority(), unfiled: s.Tickets}
-	w.origin = w.ledger.head
-	w.operate(func(c *ledger.Change) { ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1}) })
+	w.origin, w.Landed = w.ledger.head, map[string]bool{}
+	w.operate(func(c *ledger.Change) {
+		ledger.Put(c, ledger.FleetKey, &ledger.Fleet{Epoch: 1})
+		ledger.Put(c, ledger.ProjectKey(shop.Name), shop)
+	})
 	for range s.Hosts {
 		w.join()
 	}
 	for i := range s.Tickets {
-		w.after(w.upTo(s.Over), func() { w.file(i) })
+		w.after(w.upTo(s.Over), func() { s.file(w, i) })
 	}
 	for range s.Faults {
 		w.after(w.upTo(s.Over), w.strike)
@@ -88,15 +111,31 @@ func Run(s Scenario) Outcome {
 		}
 	}
 	w.Events, w.History.Tickets = map[string][]board.Event{"the ledger": w.ledger.events}, map[board.Key]history.Ticket{}
-	for key := range w.ledger.tickets {
+	for key := board.Key(1); int(key) < len(w.ledger.tickets); key++ {
 		t := w.ledger.head.Lookup(key)
+		if w.Written = w.ledger.written; moved(t) {
+			w.Moved++
+		}
 		w.History.Tickets[key] = recorded(t, scheduler.Wait{Reason: board.Holdup(t, w.ledger.head).Message})
 	}
 	return w.Outcome
 }
 
 func recorded(t *board.Ticket, why scheduler.Wait) history.Ticket {
-	return history.Ticket{Key: t.Key, Title: t.Title, Status: t.Status, Mode: t.Mode, Waiting: why.Reason, Review: t.ReviewKey}
+	r := history.Ticket{Key: t.Key, Title: t.Title, Status: t.Status, Mode: t.Mode, Waiting: why.Reason, Review: t.ReviewKey, Landed: t.Landed}
+	if t.Delivery != nil && t.Audit == nil {
+		r.Commit = t.Delivery.Commit
+	}
+	return r
+}
+
+func moved(t *board.Ticket) bool {
+	for i := 1; i < len(t.Runs); i++ {
+		if before := t.Runs[i-1]; before.Outcome == board.Lost && before.Host != t.Runs[i].Host {
+			return true
+		}
+	}
+	return false
 }
 
 // operate makes an operator's change, which meets no fault.
@@ -142,6 +181,8 @@ func (w *world) say(who, what string) {
 }
 
 func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.dice.Int64N(int64(d))) }
+
+func (w *world) newID() string { return fmt.Sprint(w.dice.Uint64()) }
 
 func (w *world) oneIn(n int) bool { return w.dice.IntN(n) == 0 }
 

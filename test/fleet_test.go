@@ -23,6 +23,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/daemon/child"
+	"muster/test/mutant"
 	"muster/test/remote"
 )
 
@@ -147,6 +148,14 @@ func (f *fleet) host(name string) *host {
 // besides returns the first running host that is none of the given ones.
 func (f *fleet) besides(not ...*host) *host {
 	return f.hosts[slices.IndexFunc(f.hosts, func(h *host) bool { return h.running() && !slices.Contains(not, h) })]
+}
+
+// mutant builds the product with some text of one file replaced.
+func (f *fleet) mutant(file, has, gets string) (binary string) {
+	f.Helper()
+	binary = filepath.Join(f.dir, "mutant")
+	f.run("", "env", "CGO_ENABLED=0", "go", "build", mutant.Overlay(f.T, file, has, gets), "-o", binary, "muster/cmd/muster")
+	return binary
 }
 
 func (f *fleet) ctx() context.Context {

@@ -61,7 +61,7 @@ func TestGossipTakesANewKeyWithNoBreakAndAHostThatWasAwayFindsItsWayBack(t *test
 // buildNext builds Muster as it would be with one more protocol.
 func (f *fleet) buildNext() string {
 	f.Helper()
-	return f.build(f.overlay("internal/ledger/protocol.go", "package ledger\nimport \"muster/ownership\"\nvar Speaks = ownership.Protocols{Oldest: 1, Newest: 2}\n"))
+	return f.mutant("internal/ledger/protocol.go", "Newest: 1", "Newest: 2")
 }
 
 // It is not parallel, since its build would starve the others.

@@ -17,7 +17,9 @@ import (
 
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/runner/driver"
 	"muster/test/history"
+	"muster/test/mutant"
 )
 
 var (
@@ -50,6 +52,25 @@ type outage struct {
 func TestStorm(t *testing.T) {
 	t.Run("Embedded", func(t *testing.T) { newStorm(t, 3*time.Second, false).blow(cmp.Or(*stormFaults, len(faults))) })
 	t.Run("Git", func(t *testing.T) { newStorm(t, 6*time.Second, true).blow(cmp.Or(*stormFaults, len(faults)/2)) })
+}
+
+func TestACrashUnderAnAgentKeepsThePromises(t *testing.T) {
+	s := newStorm(t, 3*time.Second, false)
+	s.hosts[0].add(board.Draft{Project: "shop"})
+	s.eventually("an edit", func() bool { return len(s.ticks()) > 2 })
+	victim := s.host(s.ticks()[0].Host)
+	victim.kill()
+	s.revive(victim)
+	s.judge()
+}
+
+// It is not parallel, since its build would starve the others.
+func TestACheckerCatchesWorkThatIsNotSalvaged(t *testing.T) {
+	need(t, "root", "ip", "nft", "tc", "mount", "curl")
+	other := emptyFleet(t).mutant("internal/runner/janitor.go", "os.Stat(dir); err == nil {", "os.Stat(dir); err != nil {")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "ACrashUnderAnAgent")
+	cmd.Env = append(os.Environ(), builtVariable+"="+other)
+	mutant.Caught(t, cmd, "P7")
 }
 
 func newStorm(t *testing.T, grace time.Duration, onGit bool) *storm {
@@ -110,17 +131,26 @@ func (s *storm) blow(least int) {
 	hush()
 	calls := <-called
 	s.history.Acks, s.history.Waits = calls.Acks, calls.Waits
-	s.calm()
-	s.finish()
-	s.record()
-	if err := s.history.Check(); err != nil {
-		s.Error(err)
-	}
+	s.judge()
 	takeovers, lost := s.contests()
 	s.Logf("%d faults, %d tickets, %d acknowledged writes, %d claims lost, %d takeovers, %d landings, %d ticks",
 		struck, len(s.history.Tickets), len(s.history.Acks), lost, takeovers, len(s.history.Landed)-1, len(s.history.Ticks))
 	if !s.rough(least) {
 		s.Error("too few takeovers or contested claims")
+	}
+}
+
+// judge lets the fleet finish and clean up, and checks its history.
+func (s *storm) judge() {
+	s.calm()
+	s.finish()
+	s.eventually("every tree to be cleared away", func() bool {
+		trees, _ := filepath.Glob(filepath.Join(s.dir, "?", driver.Trees, "*"))
+		return len(trees) == 0
+	})
+	s.record()
+	if err := s.history.Check(); err != nil {
+		s.Error(err)
 	}
 }
 

@@ -128,6 +128,6 @@ func redeem(c *ledger.Change, a application, now time.Time) (ownership.Class, er
 	v.UsedBy = ownership.IDOf(a.Key)
 	ledger.Put(c, ledger.InvitationKey(a.Secret), v)
 	class := cmp.Or(a.Class, v.Class)
-	enrol(c, &ownership.Host{Name: a.Name, Key: a.Key, Class: class, Addr: a.Addr, Offer: ownership.Offer{Version: a.Version, Speaks: a.Speaks}}, "joined as a "+string(class))
+	enrol(c, &ownership.Host{Name: a.Name, Key: a.Key, Class: class, Addr: a.Addr, Version: a.Version, Speaks: a.Speaks}, "joined as a "+string(class))
 	return class, nil
 }

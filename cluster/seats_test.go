@@ -58,7 +58,7 @@ func TestVotersManageThemselves(t *testing.T) {
 		s := seating{alive: func(id ownership.HostID) bool { return !dead[id] }, caughtUp: func(id ownership.HostID) bool { return !dead[id] }}
 		join := func(canVote bool) {
 			name := fmt.Sprint(len(s.hosts))
-			s.hosts = append(s.hosts, &ownership.Host{Name: name, Key: []byte(name), Class: ownership.Worker, Offer: ownership.Offer{CanVote: canVote}})
+			s.hosts = append(s.hosts, &ownership.Host{Name: name, Key: []byte(name), Class: ownership.Worker, CanVote: canVote})
 		}
 		join(true)
 		s.leader = s.hosts[0].ID()
@@ -92,7 +92,7 @@ func TestVotersManageThemselves(t *testing.T) {
 func TestLearnersArePromotedOnlyOnceBothHaveCaughtUp(t *testing.T) {
 	s := seating{alive: func(ownership.HostID) bool { return true }}
 	for i, seat := range []ownership.Seat{ownership.Voter, ownership.Learner, ownership.Learner} {
-		h := &ownership.Host{Key: []byte{byte(i)}, Class: ownership.Worker, Offer: ownership.Offer{CanVote: true}}
+		h := &ownership.Host{Key: []byte{byte(i)}, Class: ownership.Worker, CanVote: true}
 		s.hosts, s.members = append(s.hosts, h), append(s.members, etcd.Member{Host: h.ID(), Seat: seat})
 	}
 	s.caughtUp = func(id ownership.HostID) bool { return id != s.hosts[2].ID() }

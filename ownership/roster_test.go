@@ -11,7 +11,7 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func workers(names ...string) (hosts []*Host) {
 	for _, name := range names {
-		hosts = append(hosts, &Host{Name: name, Class: Worker, Phase: Up, Offer: Offer{Slots: 1}})
+		hosts = append(hosts, &Host{Name: name, Class: Worker, Phase: Up, Slots: 1})
 	}
 	return hosts
 }

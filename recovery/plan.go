@@ -96,11 +96,11 @@ func Plan(v View) []Action {
 		running := v.Running(h.Name)
 		for _, t := range running {
 			if !h.In(t.Fence.Boot) {
-				inTurn(t.Key.String(), Action{Step: Step{Kind: TakeOver, Ticket: t.Key, Fence: t.Fence}, Reason: ending(h, t.Fence)})
+				inTurn(t.Key.String(), Action{Kind: TakeOver, Ticket: t.Key, Fence: t.Fence, Reason: ending(h, t.Fence)})
 			}
 		}
 		if h.Removing && h.Seat == ownership.NoSeat && len(running) == 0 {
-			inTurn(h.Name, Action{Step: Step{Kind: Remove, Host: h.Name}, Reason: "its credentials no longer work"})
+			inTurn(h.Name, Action{Kind: Remove, Host: h.Name, Reason: "its credentials no longer work"})
 		}
 	}
 	for _, s := range v.Stagings {

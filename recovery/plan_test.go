@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"muster/internal/board"
-	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/store"
 )
@@ -34,7 +33,7 @@ func TestWhatEachStateOfAHostCallsFor(t *testing.T) {
 		{"restarted", ownership.Alive, 0, func(h *ownership.Host) { h.Boot, h.Challenges = "next", 1 }, "[expire after 8s take over after 0s]"},
 		{"being removed, with a run", ownership.Alive, 0, func(h *ownership.Host) { h.Removing = true }, "[]"},
 	} {
-		x := &ownership.Host{Name: "x", Class: ownership.Worker, Phase: ownership.Up, Boot: "boot", Offer: ownership.Offer{Grace: 8 * time.Second}}
+		x := &ownership.Host{Name: "x", Class: ownership.Worker, Phase: ownership.Up, Boot: "boot", Grace: 8 * time.Second}
 		c.change(x)
 		v := viewOf(x, c.sight)
 		v.Answered = map[string]int{"x": c.answered}
@@ -67,7 +66,7 @@ func describe(actions []Action) string {
 func TestChores(t *testing.T) {
 	x := &ownership.Host{Name: "x", Class: ownership.Worker, Phase: ownership.Stopped, Removing: true, Seat: ownership.Voter}
 	v := viewOf(x, ownership.Gone)
-	v.Stagings = []store.Staging{{Import: ledger.Import{First: 1}}}
+	v.Stagings = []store.Staging{{First: 1}}
 	if got := describe(Plan(v)); got != "[abandon an import after 1m0s]" {
 		t.Errorf("with a seat still to pass on: %s", got)
 	}
@@ -88,7 +87,7 @@ func TestExpiryWaitsAWholeGraceForOneChallengeWithTheLedgerThere(t *testing.T) {
 		{60, 59, 2, false}, {64, 59, 2, false}, // the ledger was away
 		{65, 59, 2, true},
 	} {
-		due, _ := timers.Due([]Action{{Step: Step{Kind: Expire, Challenges: c.challenge}, After: 6 * time.Second}}, at(c.contact), at(c.now))
+		due, _ := timers.Due([]Action{{Kind: Expire, Challenges: c.challenge, After: 6 * time.Second}}, at(c.contact), at(c.now))
 		if (due != nil) != c.due {
 			t.Errorf("at %d s: due is %v", c.now, due)
 		}
@@ -109,7 +108,7 @@ func TestBreaker(t *testing.T) {
 	b, now := Breaker{Cooldown: time.Minute}, noon
 	observe := func(outcomes ...board.Outcome) bool {
 		for _, outcome := range outcomes {
-			b.Observe(board.Ending{Result: board.Result{Outcome: outcome}}, now)
+			b.Observe(board.Ending{Outcome: outcome}, now)
 		}
 		return b.Open(now) != ""
 	}

@@ -36,7 +36,7 @@ func (shelf) Purse(time.Time) board.Purse     { return board.Purse{} }
 func (s shelf) Status(key board.Key) board.Status { return s[key].Status }
 
 func (s shelf) put(change func(*board.Ticket)) *board.Ticket {
-	t := &board.Ticket{Key: board.Key(len(s) + 1), Status: board.Todo, Created: noon, Spec: board.Spec{Run: "true", Priority: "medium"}}
+	t := &board.Ticket{Key: board.Key(len(s) + 1), Status: board.Todo, Created: noon, Run: "true", Priority: "medium"}
 	change(t)
 	s[t.Key] = t
 	return t
@@ -56,7 +56,7 @@ func rosters(labels map[string][]string) ownership.Rosters {
 	sights := map[string]ownership.Sight{}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		sights[name] = ownership.Alive
-		hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Up, Offer: ownership.Offer{Slots: 9, Labels: labels[name]}})
+		hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Up, Slots: 9, Labels: labels[name]})
 	}
 	return ownership.NewRosters(hosts, ownership.Liveness{Sights: sights})
 }
@@ -74,7 +74,7 @@ func TestOrder(t *testing.T) {
 	s.put(func(*board.Ticket) {})
 	s.put(func(t *board.Ticket) { t.Needs = []string{"gpu"} })
 	s.put(func(t *board.Ticket) { t.Created = noon.Add(-time.Hour) })
-	s.put(func(t *board.Ticket) { t.Runs = []board.Run{{Result: board.Result{Outcome: board.Lost}}} })
+	s.put(func(t *board.Ticket) { t.Runs = []board.Run{{Outcome: board.Lost}} })
 	s.put(func(t *board.Ticket) { t.Priority = "urgent" })
 	s.put(func(t *board.Ticket) { t.Priority, t.Needs = "urgent", []string{"absent"} })
 	s.put(func(t *board.Ticket) { t.Run = "" })

@@ -31,7 +31,7 @@ func open(path string) *Store {
 }
 
 func ticketEntry(key board.Key, status board.Status) ledger.Entry {
-	t := &board.Ticket{Key: key, Status: status, Spec: board.Spec{Title: "a findable title"}, Delivery: &board.Delivery{}}
+	t := &board.Ticket{Key: key, Status: status, Title: "a findable title", Delivery: &board.Delivery{}}
 	if key%3 == 0 { // which keeps it in memory even once it has finished
 		t.Asks = []board.Ask{{Kind: board.Defect}}
 	}

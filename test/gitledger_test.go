@@ -211,7 +211,7 @@ func TestFailoverGoesAheadOfThePacing(t *testing.T) {
 	heir := f.besides(victim)
 	heir.Stop(syscall.SIGTERM)
 	heir.restart("--ledger-pushes", "2")
-	go heir.API.Change(f.Context(), client.Comment, j.key, wire.CommentRequest{AnswerRequest: wire.AnswerRequest{Text: "This takes the next turn."}}) //nolint:errcheck // it may never get one
+	go heir.API.Change(f.Context(), client.Comment, j.key, wire.CommentRequest{Text: "This takes the next turn."}) //nolint:errcheck // it may never get one
 	victim.kill()
 	j.runsAfter(1)
 	if len(heir.events(board.TicketCommented)) != 1 {

@@ -148,7 +148,7 @@ func (h *host) otherLimits() []limit {
 	}
 	return []limit{
 		{"comment", 32 << 10, board.ValidationFailed, "the limit is 32768", func(n int) error {
-			return change(client.Comment, "T-1", wire.CommentRequest{AnswerRequest: wire.AnswerRequest{Text: filler(n)}})
+			return change(client.Comment, "T-1", wire.CommentRequest{Text: filler(n)})
 		}},
 		{"reason", 32 << 10, board.ValidationFailed, "the limit is 32768", func(n int) error {
 			_, _, err := h.API.Add(h.f.ctx(), board.Draft{Title: "a", Status: "blocked", Reason: filler(n)})
@@ -184,7 +184,7 @@ func TestTheLimitsOnWhatWaitsForAResponse(t *testing.T) {
 	h := cappedHost(t)
 	key := h.add(board.Draft{})
 	for i := range 10 * 20 {
-		_, err := h.API.Change(h.f.ctx(), client.Comment, key, wire.CommentRequest{Kind: "question", AnswerRequest: wire.AnswerRequest{Text: "why?"}})
+		_, err := h.API.Change(h.f.ctx(), client.Comment, key, wire.CommentRequest{Kind: "question", Text: "why?"})
 		if i < 20 {
 			h.f.must(err)
 		} else {
@@ -203,7 +203,7 @@ func TestTheLimitOnAnAgentsComments(t *testing.T) {
 	h.f.must(err)
 	key, bot := h.add(board.Draft{}), h.API.As(token.Token)
 	comment := func(as *client.Client) error {
-		_, err := as.Change(h.f.ctx(), client.Comment, key, wire.CommentRequest{AnswerRequest: wire.AnswerRequest{Text: "more"}})
+		_, err := as.Change(h.f.ctx(), client.Comment, key, wire.CommentRequest{Text: "more"})
 		return err
 	}
 	for range 1000 {

@@ -114,7 +114,7 @@ func TestTheFullPipeline(t *testing.T) {
 	}
 	f.contains("the resumed prompt", s.note("implement"), "Use a zebra.", "The striped one.", "interrupted")
 	f.contains("the remedy's prompt", s.note("remediate"), "The gate fails", "No such file")
-	if page, _ := a.API.Tickets(f.ctx(), client.Filter{All: true, Selection: client.Selection{Search: "zebra"}}); len(page.Tickets) != 1 {
+	if page, _ := a.API.Tickets(f.ctx(), client.Filter{All: true, Search: "zebra"}); len(page.Tickets) != 1 {
 		t.Error("the plan cannot be searched")
 	}
 }

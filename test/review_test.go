@@ -116,7 +116,7 @@ func TestThePlanIsPrintedAndNotApplied(t *testing.T) {
 	a.awaitTicket(child, board.Done)
 	var plan []wire.Action
 	f.eventually("the roll-up to be planned", func() bool {
-		a.change(client.Comment, epic, wire.CommentRequest{AnswerRequest: wire.AnswerRequest{Text: "more to come"}})
+		a.change(client.Comment, epic, wire.CommentRequest{Text: "more to come"})
 		plan, _ = a.API.Plan(f.ctx())
 		return len(plan) == 1 && plan[0].Action == "roll_up"
 	})

@@ -51,7 +51,7 @@ func (s *storm) call(ctx context.Context) (told history.History) {
 		time.Sleep(100 * time.Millisecond)
 		api := client.Local(filepath.Join(s.dir, string(rune('a'+dice.IntN(5)))), "")
 		ctx, cancel := context.WithTimeout(ctx, s.grace/3)
-		if page, err := api.Tickets(ctx, client.Filter{Selection: client.Selection{Statuses: []string{string(board.Todo)}}}); err == nil {
+		if page, err := api.Tickets(ctx, client.Filter{Statuses: []string{string(board.Todo)}}); err == nil {
 			for _, t := range page.Tickets {
 				told.Waits = append(told.Waits, recorded(t))
 			}
@@ -89,7 +89,7 @@ func file(ctx context.Context, api *client.Client, d board.Draft) (acks []histor
 	}
 	key, comment := recorded(t).Key, "About "+d.Title
 	acks = append(acks, history.Ack{Ticket: key, Title: d.Title})
-	if _, err := api.Change(ctx, client.Comment, t.Key, wire.CommentRequest{AnswerRequest: wire.AnswerRequest{Text: comment}}); err == nil {
+	if _, err := api.Change(ctx, client.Comment, t.Key, wire.CommentRequest{Text: comment}); err == nil {
 		acks = append(acks, history.Ack{Ticket: key, Comment: comment})
 	}
 	return acks

@@ -8,7 +8,6 @@ import (
 	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/ledger"
 	"muster/internal/tracker"
 )
 
@@ -41,10 +40,9 @@ func (s *Server) connect(ctx context.Context, g cluster.Grant, in *struct{ Body 
 		return nil, err
 	}
 	given := tracker.Credentials{Token: tidy(r.Token), WebhookKey: tidy(r.WebhookKey)}
-	out := wire.Connected{Issues: []tracker.Prospect{}, Connection: ledger.Connection{
+	out := wire.Connected{Issues: []tracker.Prospect{},
 		Name: strings.ToLower(tidy(r.Name)), Tracker: strings.ToLower(r.Tracker), API: tidy(r.API), Project: strings.ToLower(tidy(r.Project)),
-		Repo: tidy(r.Repo), Label: tidy(r.Label), Team: tidy(r.Team), Scope: tidy(r.LinearProject), Secret: r.Secret, Every: every,
-	}}
+		Repo: tidy(r.Repo), Label: tidy(r.Label), Team: tidy(r.Team), Scope: tidy(r.LinearProject), Secret: r.Secret, Every: every}
 	if err := s.Trackers.Settle(ctx, &out.Connection, r.NoIssues, given); err != nil {
 		return nil, err
 	} else if !r.DryRun {

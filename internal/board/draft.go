@@ -70,7 +70,7 @@ type Draft struct {
 // Ticket checks the draft. It returns a ticket with no identity yet, and all that is wrong with it.
 func (d Draft) Ticket() (*Ticket, []Problem) {
 	var p problems
-	t := &Ticket{Kind: Task, Spec: Spec{Title: p.title(d.Title), Body: d.Body, Run: d.Run, Review: d.Review, Dir: d.Dir, IdempotencyKey: d.IdempotencyKey}}
+	t := &Ticket{Kind: Task, Title: p.title(d.Title), Body: d.Body, Run: d.Run, Review: d.Review, Dir: d.Dir, IdempotencyKey: d.IdempotencyKey}
 	p.command("run", d.Run)
 	p.command("review", d.Review)
 	p.text("body", d.Body, maxText)

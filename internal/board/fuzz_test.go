@@ -27,7 +27,7 @@ func FuzzReport(f *testing.F) {
 		if again, _ := json.Marshal(back.regular()); !bytes.Equal(again, stored) {
 			t.Fatalf("%s came back as %s", stored, again)
 		}
-		ticket := &Ticket{Spec: Spec{Accept: []string{"a", "b"}}}
+		ticket := &Ticket{Accept: []string{"a", "b"}}
 		if len(d.problems(ticket)) > 0 {
 			return
 		}

@@ -98,7 +98,7 @@ func TestATighterModeRecallsALanding(t *testing.T) {
 }
 
 func TestAVerdictIsVoidForAnotherCommit(t *testing.T) {
-	review := &Ticket{Audit: &Audit{Commit: "abc1234"}, Delivery: &Delivery{Commit: "def5678", Report: Report{Conclusion: ApproveLine}}}
+	review := &Ticket{Audit: &Audit{Commit: "abc1234"}, Delivery: &Delivery{Commit: "def5678", Conclusion: ApproveLine}}
 	if review.Verdict().Flaw != VerdictUnsupported {
 		t.Errorf("got %+v", review.Verdict())
 	}

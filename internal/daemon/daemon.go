@@ -160,8 +160,8 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	server.Desk = &runner.Desk{
 		Store: d.store, Tickets: server.Tickets, Vault: server.Trackers.Vault, Merge: server.Trackers.Merge,
 		Checkpoints: &checkpoint.Exchange{
-			Shelf: checkpoint.Shelf{Dir: filepath.Join(s.DataDir, driver.Checkpoints), Salvage: filepath.Join(s.DataDir, driver.Salvage)},
-			Node:  d.node, Store: d.store,
+			Dir: filepath.Join(s.DataDir, driver.Checkpoints), Salvage: filepath.Join(s.DataDir, driver.Salvage),
+			Node: d.node, Store: d.store,
 		},
 	}
 	defer d.start(d.node.Run)()

@@ -60,14 +60,13 @@ func (w *world) failsOn(host, other string, tickets int) {
 }
 
 func judge(spoil func(*world)) Facts {
-	w := &world{tickets: map[board.Key]*board.Ticket{}, Facts: Facts{
+	w := &world{tickets: map[board.Key]*board.Ticket{},
 		Self: "a", Now: now, Contact: store.Contact{InTouch: true}, FreeSpace: 2 << 30, Renews: now.Add(time.Hour), Expires: now.Add(3 * time.Hour), Purse: board.Purse{Caps: board.DefaultCaps},
 		Settings: &config.Settings{FreeSpace: 1 << 30, Limits: config.HealthLimits{Dispatch: time.Minute, Phase: time.Hour, Triage: time.Hour, Pull: time.Hour, Repull: time.Hour, Events: 10}},
-		Fleet:    cluster.View{Sights: map[string]ownership.Sight{}},
-	}}
+		Fleet:    cluster.View{Sights: map[string]ownership.Sight{}}}
 	for _, name := range []string{"a", "b", "c"} {
 		w.Fleet.Sights[name] = ownership.Alive
-		w.Fleet.Hosts = append(w.Fleet.Hosts, &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Up, Boot: "boot", Seat: ownership.Voter, Offer: ownership.Offer{CanVote: true}})
+		w.Fleet.Hosts = append(w.Fleet.Hosts, &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Up, Boot: "boot", Seat: ownership.Voter, CanVote: true})
 	}
 	spoil(w)
 	w.Fleet.Rosters = ownership.NewRosters(w.Fleet.Hosts, ownership.Liveness{Self: "a", Sights: w.Fleet.Sights})

@@ -11,7 +11,7 @@ import (
 
 // over returns a change to a ledger that holds one ticket, T-1, in todo.
 func over() (*Change, *board.Ticket) {
-	t := &board.Ticket{Key: 1, Kind: board.Task, Status: board.Todo, Round: 1, Spec: board.Spec{Run: "make", Mode: board.Off}}
+	t := &board.Ticket{Key: 1, Kind: board.Task, Status: board.Todo, Round: 1, Run: "make", Mode: board.Off}
 	return NewChange(Embedded, func(key string) (Entry, error) {
 		if key == string(TicketKey(1)) {
 			return Entry{Key: key, Value: Encode(t), Version: 7}, nil
@@ -27,7 +27,7 @@ func TestTheDoorRefusesWhatTheBoardWould(t *testing.T) {
 
 	e := board.NewEdit(c.Board(), nil, board.HostActor("a"), time.Time{})
 	_ = e.Start(1, "", 1, "a", "boot")
-	_ = e.Finish(1, board.Ending{Result: board.Result{Outcome: board.Succeeded}}, 0)
+	_ = e.Finish(1, board.Ending{Outcome: board.Succeeded}, 0)
 
 	born := done
 	born.Key = 2

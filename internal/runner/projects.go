@@ -75,7 +75,7 @@ func (r *Runner) drive(t *board.Ticket, l keeper.Launch) (keeper.Launch, error) 
 // driven reads how a driver says that its run ended.
 func driven(exit keeper.Exit) (end board.Ending) {
 	if !exit.Success || json.Unmarshal([]byte(exit.Output), &end) != nil || end.Outcome == "" {
-		return board.Ending{Result: board.Result{Outcome: board.Lost, Detail: "its driver died: " + exit.Detail}}
+		return board.Ending{Outcome: board.Lost, Detail: "its driver died: " + exit.Detail}
 	}
 	return end
 }

@@ -8,7 +8,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/runner/driver"
 	"muster/internal/runner/keeper"
-	"muster/store"
 )
 
 func gently(why string) halt {
@@ -92,7 +91,7 @@ func (r *Runner) overstays(t *board.Ticket) bool {
 }
 
 func (r *Runner) record(t *board.Ticket) *run {
-	launched := &run{Run: store.Run{Name: RunName(t, t.Fence.Generation), Ticket: t.Key, Fence: t.Fence, Home: r.Home}, timeout: t.Timeout, driven: t.Project != ""}
+	launched := &run{Name: RunName(t, t.Fence.Generation), Ticket: t.Key, Fence: t.Fence, Home: r.Home, timeout: t.Timeout, driven: t.Project != ""}
 	r.runs[launched.Name] = launched
 	r.Store.PutRun(launched.Run)
 	return launched
@@ -111,12 +110,12 @@ func (r *Runner) stop(each *run, h halt) {
 }
 
 func (r *Runner) fault(detail string) board.Ending {
-	return board.Ending{Result: board.Result{Outcome: board.Faulted, Detail: r.Node.Name + " could not run it: " + detail}}
+	return board.Ending{Outcome: board.Faulted, Detail: r.Node.Name + " could not run it: " + detail}
 }
 
 func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
 	each := r.runs[exit.Name]
-	end := board.Ending{Result: board.Result{Outcome: board.Failed, Detail: exit.Detail}}
+	end := board.Ending{Outcome: board.Failed, Detail: exit.Detail}
 	switch exit.Ending {
 	case keeper.Exited:
 		if each.driven {

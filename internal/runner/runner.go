@@ -134,7 +134,7 @@ func (r *Runner) replaceKeeper(ctx context.Context) error {
 	r.keeper.Close()
 	for _, lost := range r.runs {
 		if lost.live() {
-			r.end(ctx, lost, board.Ending{Result: board.Result{Outcome: board.Lost, Detail: "the keeper on " + r.Node.Name + " died"}})
+			r.end(ctx, lost, board.Ending{Outcome: board.Lost, Detail: "the keeper on " + r.Node.Name + " died"})
 		}
 	}
 	time.Sleep(100 * time.Millisecond) // so that a keeper that cannot live is not started in a spin

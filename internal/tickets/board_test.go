@@ -86,7 +86,7 @@ func TestACallersConditionsAreChecked(t *testing.T) {
 	_, _ = a.Claim(t.Context(), other, "boot")
 	run := Caller{Actor: board.RunActor(other), Ticket: other, Fence: a.store.OpenTicket(other).Fence}
 	do(t, a, run, key, board.Forbidden, waive)
-	_, _ = a.Settle(t.Context(), other, run.Fence, board.Ending{Result: board.Result{Outcome: board.Stopped}})
+	_, _ = a.Settle(t.Context(), other, run.Fence, board.Ending{Outcome: board.Stopped})
 	_, _ = a.Claim(t.Context(), other, "boot")
 	do(t, a, run, other, board.FenceSuperseded, waive)
 

@@ -110,7 +110,7 @@ func TestOnlyAnEndedBootsTicketCanBeTakenOver(t *testing.T) {
 	if did, err := b.TakeOver(t.Context(), key, fence, ""); !did {
 		t.Fatalf("from an expired host: %v", err)
 	}
-	verdict, _ := a.Settle(t.Context(), key, fence, board.Ending{Result: board.Result{Outcome: board.Succeeded}})
+	verdict, _ := a.Settle(t.Context(), key, fence, board.Ending{Outcome: board.Succeeded})
 	if got := a.store.OpenTicket(key); verdict != ownership.Superseded || got == nil || got.Fence.Generation != 2 {
 		t.Errorf("the old holder's result is %s, leaving %+v", verdict, got)
 	}
@@ -120,7 +120,7 @@ func TestResultWhoseAnswerWasLostIsChargedOnce(t *testing.T) {
 	m, a, _ := pair(t)
 	key := add(t, a, board.Draft{})
 	_, _ = a.Claim(t.Context(), key, "boot")
-	fence, failure := a.store.OpenTicket(key).Fence, board.Ending{Result: board.Result{Outcome: board.Failed, Detail: "exit status 1"}}
+	fence, failure := a.store.OpenTicket(key).Fence, board.Ending{Outcome: board.Failed, Detail: "exit status 1"}
 
 	m.SetMute(true)
 	ctx, hangUp := context.WithCancel(t.Context())

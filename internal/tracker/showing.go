@@ -122,8 +122,8 @@ type outbox struct {
 
 // outstanding works the outbox out from a ticket and its events since the link was last told.
 func outstanding(t *board.Ticket, b board.Tickets, link *ledger.Link, events []store.Event) outbox {
-	o := outbox{progress: progress(t, b), told: link.Told}
-	o.Shown = ledger.Shown{Stage: cmp.Or(stageOf(t), link.Shown.Stage), Label: disposition(t, b), Progress: link.Shown.Progress, Comment: link.Shown.Comment}
+	o := outbox{progress: progress(t, b), told: link.Told,
+		Stage: cmp.Or(stageOf(t), link.Shown.Stage), Label: disposition(t, b), Progress: link.Shown.Progress, Comment: link.Shown.Comment}
 	if o.progress != "" {
 		o.Progress = digest(o.progress)
 	}

@@ -62,7 +62,7 @@ func (d *daemon) work(r *run) {
 	if d.w.now < d.asleep || d.clock().After(d.leave) {
 		return
 	}
-	tick := history.Tick{Run: history.Run{Ticket: r.ticket, Generation: r.fence.Generation}, Host: d.name, Did: history.Works}
+	tick := history.Tick{Ticket: r.ticket, Generation: r.fence.Generation, Host: d.name, Did: history.Works}
 	if r.steps--; r.steps < 0 {
 		switch lucky := d.w.oneIn(2); {
 		case r.project != nil && r.steps < -1: // it waits for its daemon

@@ -46,7 +46,7 @@ func TestEachWaitIsToldOnceAtEachOfItsLimits(t *testing.T) {
 	asks := func(kind board.CommentKind) board.Talk {
 		return board.Talk{Asks: []board.Ask{{Kind: kind, Topic: "E1", At: noon}}}
 	}
-	approval := &board.Delivery{Inferred: true, Report: board.Report{Conclusion: board.ApproveLine}}
+	approval := &board.Delivery{Inferred: true, Conclusion: board.ApproveLine}
 	for name, c := range map[string]struct {
 		ticket board.Ticket
 		want   []int
@@ -54,12 +54,12 @@ func TestEachWaitIsToldOnceAtEachOfItsLimits(t *testing.T) {
 		"blocked on a person":    {board.Ticket{Status: board.Blocked}, []int{120, 1440}},
 		"confirmation requested": {board.Ticket{Status: board.Todo, Talk: asks(board.ConfirmRequest)}, []int{240, 1440}},
 		"defect noted":           {board.Ticket{Status: board.Done, Talk: asks(board.Defect)}, []int{1440, 2880}},
-		"no open review":         {board.Ticket{Status: board.InReview, Delivery: approval, ReviewKey: 2, Spec: board.Spec{Mode: board.Human}}, []int{1440, 2880}},
+		"no open review":         {board.Ticket{Status: board.InReview, Delivery: approval, ReviewKey: 2, Mode: board.Human}, []int{1440, 2880}},
 		"no heartbeat":           {board.Ticket{Status: board.InProgress, Heartbeat: noon}, []int{30, 360}},
 		"question unanswered":    {board.Ticket{Status: board.Awaiting, Talk: asks(board.Question)}, []int{60, 1440}},
-		"review not delivered":   {board.Ticket{Status: board.Todo, Audit: &board.Audit{Of: 3}, Spec: board.Spec{Run: "check"}}, []int{60, 360}},
+		"review not delivered":   {board.Ticket{Status: board.Todo, Audit: &board.Audit{Of: 3}, Run: "check"}, []int{60, 360}},
 		"a hold":                 {board.Ticket{Status: board.Blocked, Block: &board.Block{Hold: true}}, []int{0, 1440}},
-		"waiting for a slot":     {board.Ticket{Status: board.Todo, Spec: board.Spec{Run: "make"}}, nil},
+		"waiting for a slot":     {board.Ticket{Status: board.Todo, Run: "make"}, nil},
 	} {
 		c.ticket.Key, c.ticket.Since, c.ticket.Created = 1, noon, noon
 		tickets := shelf{1: &c.ticket, 2: {Key: 2, Status: board.Done, Since: noon, Audit: &board.Audit{Of: 1}, Delivery: approval}, 3: {Key: 3, Status: board.InReview}}

@@ -112,7 +112,7 @@ func (l *Ledger) judge(c *ledger.Change, doubt link) (head link, answer ledger.R
 
 // extend makes the commit that applies a change to a head.
 func (l *Ledger) extend(ctx context.Context, head link, c *ledger.Change) (string, error) {
-	f := frame{Batch: ledger.Batch{Revision: head.revision + 1, Entries: c.Writes()}, Op: c.Op(), Follows: head.op}
+	f := frame{Revision: head.revision + 1, Entries: c.Writes(), Op: c.Op(), Follows: head.op}
 	for i := range f.Entries {
 		f.Entries[i].Version = f.Revision
 	}

@@ -91,7 +91,7 @@ func TestAnACPAgent(t *testing.T) {
 	var log strings.Builder
 	turn := func(session, key string) Outcome {
 		return Run(t.Context(), Turn{
-			Agent:  project.Agent{Kind: project.ACP, Command: `exec "$BE_AN_AGENT"`, Price: &project.Price{Input: 2}},
+			Kind: project.ACP, Command: `exec "$BE_AN_AGENT"`, Price: &project.Price{Input: 2},
 			Prompt: "hello", Dir: t.TempDir(), Environ: []string{"BE_AN_AGENT=" + os.Args[0], "KEY=" + key}, Policy: sandbox.Policy{Off: true},
 			Board: []string{"muster", "mcp"}, Session: Session{ID: session}, Log: &secret.Writer{To: &log}, Mask: strings.Clone, Progress: func() {}, Began: func(Session) {},
 		})

@@ -13,7 +13,7 @@ import (
 func TestOnlyWorkThatWasPushedLeavesTheShelfUnsalvaged(t *testing.T) {
 	shelf := &Shelf{Dir: t.TempDir(), Salvage: t.TempDir()}
 	ticket := &board.Ticket{Key: 1, ID: "id", Runs: []board.Run{
-		{Generation: 1, Result: board.Result{Outcome: board.Lost}}, {Generation: 3, Result: board.Result{Outcome: board.Succeeded}}, {Generation: 4},
+		{Generation: 1, Outcome: board.Lost}, {Generation: 3, Outcome: board.Succeeded}, {Generation: 4},
 	}}
 	for i, c := range []struct {
 		generation ownership.Generation

@@ -50,7 +50,7 @@ func Main() int {
 		end = board.Ending(early)
 	} else if err != nil { // which the ticket has not caused
 		_, ofRemote := errors.AsType[remoteError](err)
-		end = board.Ending{Result: board.Result{Outcome: board.Faulted, Detail: err.Error()}, Shared: ofRemote}
+		end = board.Ending{Outcome: board.Faulted, Detail: err.Error(), Shared: ofRemote}
 	}
 	end.Detail, end.Hold = tail(d.mask(end.Detail), 1000), tail(end.Hold, 2000)
 	data, _ := json.Marshal(end) // it holds only text and times
@@ -86,7 +86,7 @@ type earlyEnd board.Ending
 func (e earlyEnd) Error() string { return e.Detail }
 
 func ending(outcome board.Outcome, format string, args ...any) earlyEnd {
-	return earlyEnd{Result: board.Result{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}}
+	return earlyEnd{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
 }
 
 // hold ends a run that needs a person. The text says what is wrong, and what is needed.

@@ -9,7 +9,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/board/project"
 	"muster/internal/runner/repo"
-	"muster/internal/tickets"
 )
 
 const (
@@ -18,7 +17,7 @@ const (
 )
 
 func (w *worker) record(ctx context.Context, passed ...board.Passage) error {
-	_, err := w.desk.update(ctx, Request{Update: tickets.Update{Progress: &w.progress, Passed: passed}})
+	_, err := w.desk.update(ctx, Request{Progress: &w.progress, Passed: passed})
 	return err
 }
 

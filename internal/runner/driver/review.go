@@ -11,7 +11,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/board/project"
 	"muster/internal/runner/repo"
-	"muster/internal/tickets"
 	"muster/internal/tickets/importfile"
 )
 
@@ -40,7 +39,7 @@ func (d *driver) review(ctx context.Context) (board.Ending, error) {
 		err = d.ask(ctx, &p, base)
 	}
 	if err == nil {
-		_, err = d.desk.update(ctx, Request{Update: tickets.Update{Progress: &p}})
+		_, err = d.desk.update(ctx, Request{Progress: &p})
 	}
 	return board.Ending(ending(board.Succeeded, "judged %s", judged.Short())), err
 }

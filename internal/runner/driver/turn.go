@@ -17,7 +17,6 @@ import (
 	"muster/internal/board/project"
 	"muster/internal/runner/agent"
 	"muster/internal/runner/repo"
-	"muster/internal/tickets"
 )
 
 // spoken is a turn that came to its end.
@@ -44,7 +43,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 	} else if !found {
 		return spoken{}, ending(board.Stopped, "its project no longer has the agent %s", name)
 	}
-	begin := Request{Update: tickets.Update{Progress: progress, Begin: d.Ticket.Run == "", Model: cmp.Or(a.Model, string(a.Kind))}}
+	begin := Request{Progress: progress, Begin: d.Ticket.Run == "", Model: cmp.Or(a.Model, string(a.Kind))}
 	begin.Needed, begin.Optional = agent.Secrets(a)
 	var refused map[string]string // the secrets that the agent's service last turned down
 	for {
@@ -66,7 +65,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 		o := d.watch(ctx, t)
 		t.Began(o.Session)
 		o.Text, o.Detail = d.mask(o.Text), d.mask(o.Detail)
-		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Update: tickets.Update{Usage: bill(o, begin.Begin), Model: o.Model}, Needed: begin.Needed, Optional: begin.Optional})
+		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Usage: bill(o, begin.Begin), Model: o.Model, Needed: begin.Needed, Optional: begin.Optional})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return spoken{}, err
 		} else if o.Trouble == agent.LoggedOut && refused == nil && !maps.Equal(before.Secrets, after.Secrets) {

@@ -88,7 +88,7 @@ func (r *repository) Fetch(ctx context.Context, ids []string) ([]tracker.Issue, 
 			}
 			var gone bool
 			if gone, err = r.gone(ctx, ids[n]); gone {
-				all = append(all, tracker.Reading{Issue: tracker.Issue{ID: ids[n], Gone: true}})
+				all = append(all, tracker.Reading{ID: ids[n], Gone: true})
 			}
 		}
 		return all, err

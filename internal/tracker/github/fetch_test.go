@@ -2,8 +2,6 @@ package github
 
 import (
 	"testing"
-
-	"muster/internal/ledger"
 )
 
 func TestPriorityLabels(t *testing.T) {
@@ -18,7 +16,7 @@ func TestPriorityLabels(t *testing.T) {
 }
 
 func TestAnotherRepositorysIssueIsNotAskedFor(t *testing.T) {
-	r := &repository{Connection: ledger.Connection{Repo: "acme/other"}} // which has no client
+	r := &repository{Repo: "acme/other"} // which has no client
 	if issues, err := r.Fetch(t.Context(), []string{"acme/shop#1"}); len(issues) > 0 || err != nil {
 		t.Errorf("got %v, %v", issues, err)
 	}

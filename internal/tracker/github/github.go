@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/go-github/v93/github"
+	"github.com/google/go-github/v94/github"
 
 	"muster/internal/ledger"
 	"muster/internal/tracker"
@@ -133,7 +133,7 @@ func open(c ledger.Connection, client *http.Client) (tracker.Tracker, error) {
 	r := &repository{Connection: c, graphQL: tracker.GraphQL{Client: client, URL: strings.TrimSuffix(c.API, "/v3") + "/graphql"}, access: map[string]access{}}
 	r.owner, r.name, _ = strings.Cut(c.Repo, "/")
 	var err error
-	r.rest, err = github.NewClient(github.WithHTTPClient(client), github.WithURLs(new(c.API+"/"), nil), github.WithDisableRateLimitCheck())
+	r.rest, err = github.NewClient(github.WithTransport(client.Transport), github.WithTimeout(client.Timeout), github.WithURLs(new(c.API+"/"), nil), github.WithDisableRateLimitCheck())
 	return r, err
 }
 

@@ -84,8 +84,8 @@ func (s *Store) Status(key board.Key) board.Status {
 }
 
 func (s *Store) ticket(key board.Key) (*board.Ticket, error) {
-	if t, found := s.open.Get(&board.Ticket{Key: key}); found {
-		return t, nil
+	if t, found := s.open.Get(keyed{key: key}); found {
+		return t.Ticket, nil
 	}
 	name := string(ledger.TicketKey(key))
 	if cause := s.quarantine[name]; cause != nil {
@@ -109,8 +109,8 @@ func (s *Store) ticket(key board.Key) (*board.Ticket, error) {
 func (s *Store) OpenTicket(key board.Key) *board.Ticket {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	t, _ := s.open.Get(&board.Ticket{Key: key})
-	return t
+	t, _ := s.open.Get(keyed{key: key})
+	return t.Ticket
 }
 
 // OpenTickets yields the open tickets with keys above after, in order, as of one moment.
@@ -119,7 +119,7 @@ func (s *Store) OpenTickets(after board.Key) iter.Seq[*board.Ticket] {
 	snapshot := s.open.Clone()
 	s.mu.Unlock()
 	return func(yield func(*board.Ticket) bool) {
-		snapshot.AscendGreaterOrEqual(&board.Ticket{Key: after + 1}, yield)
+		snapshot.AscendGreaterOrEqual(keyed{key: after + 1}, func(t keyed) bool { return yield(t.Ticket) })
 	}
 }
 

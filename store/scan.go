@@ -71,8 +71,8 @@ func (s *Store) sift(from, to board.Key, sieve Sieve) (keys []board.Key, end boa
 		}
 		return nil
 	})
-	s.open.AscendRange(&board.Ticket{Key: from}, &board.Ticket{Key: to + 1}, func(t *board.Ticket) bool {
-		keys = append(keys, t.Key)
+	s.open.AscendRange(keyed{key: from}, keyed{key: to + 1}, func(t keyed) bool {
+		keys = append(keys, t.key)
 		return true
 	})
 	for name, e := range s.pending {

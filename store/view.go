@@ -19,7 +19,7 @@ type view struct {
 	seal        *ledger.Seal
 	last        board.Key
 	hosts       []*ownership.Host // by name; replaced, never changed
-	open        *btree.BTreeG[*board.Ticket]
+	open        *btree.BTreeG[keyed]
 	running     map[string]map[board.Key]*board.Ticket // by the host that holds the fence
 	unsettled   map[board.Key]*board.Ticket            // finished, with a comment that waits for a response
 	finished    map[board.Key]board.Status             // those that have been asked about
@@ -33,6 +33,12 @@ type view struct {
 	terms
 	trackers
 	quarantine map[string]error
+}
+
+// keyed is an open ticket in the tree. A search needs only the key, where a ticket made for it would be 900 bytes of garbage.
+type keyed struct {
+	key board.Key
+	*board.Ticket
 }
 
 // Staging is an import under way. Its version moves as it makes progress.
@@ -50,7 +56,7 @@ type news struct {
 
 func newView() view {
 	return view{
-		open:    btree.NewG(32, func(a, b *board.Ticket) bool { return a.Key < b.Key }),
+		open:    btree.NewG(32, func(a, b keyed) bool { return a.key < b.key }),
 		running: map[string]map[board.Key]*board.Ticket{}, counts: map[board.Status]int{}, finished: map[board.Key]board.Status{},
 		imports: map[string]Staging{}, staged: map[board.Key]*board.Ticket{},
 		invitations: map[string]ledger.Invitation{}, quarantine: map[string]error{},
@@ -148,7 +154,7 @@ func (v *view) takeTicket(e ledger.Entry, n *news) error {
 		v.counts[old.Status]--
 		delete(v.unsettled, key)
 	}
-	if old, found := v.open.Delete(&board.Ticket{Key: key}); found {
+	if old, found := v.open.Delete(keyed{key: key}); found {
 		v.counts[old.Status]--
 		delete(v.running[old.Fence.Host], key)
 		n.tickets = append(n.tickets, key)
@@ -177,7 +183,7 @@ func (v *view) show(t *board.Ticket, n *news) {
 		}
 		return
 	}
-	v.open.ReplaceOrInsert(t)
+	v.open.ReplaceOrInsert(keyed{t.Key, t})
 	if host := t.Fence.Host; host != "" {
 		if v.running[host] == nil {
 			v.running[host] = map[board.Key]*board.Ticket{}
@@ -219,7 +225,7 @@ func (v *view) isHot(key string) bool {
 		return v.links[name] != nil
 	case ledger.TicketKind:
 		k := ledger.TicketAt(key)
-		return v.open.Has(&board.Ticket{Key: k}) || v.staged[k] != nil || v.unsettled[k] != nil || v.quarantine[key] != nil
+		return v.open.Has(keyed{key: k}) || v.staged[k] != nil || v.unsettled[k] != nil || v.quarantine[key] != nil
 	case ledger.FilingKind:
 		return false
 	}

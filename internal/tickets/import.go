@@ -22,6 +22,7 @@ type Imported struct {
 
 // Import files every row or none. The tickets are staged out of sight, over as
 // many commits as they need, and one more commit publishes them.
+// It uses up the file's rows: each is held once, as a row, as a rehearsed ticket, or in the store.
 func (s *Service) Import(ctx context.Context, by board.Actor, file importfile.File) (Imported, error) {
 	for _, row := range file.Rows {
 		d := row.Draft
@@ -81,6 +82,7 @@ func (s *Service) stage(ctx context.Context, by board.Actor, first board.Key, r 
 			cause := board.AsError(err)
 			return board.Errorf(board.Conflict, "nothing was imported: %s", cause.Message).Try("import the file again")
 		}
+		clear(rows[at:end])
 		at = end
 	}
 	return nil

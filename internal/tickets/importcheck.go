@@ -17,16 +17,18 @@ type rehearsal struct {
 	last  board.Key
 	names map[string]board.Key // of rows: their keys in the file, and their idempotency keys
 
-	tickets  []*board.Ticket // as each is born
+	tickets  []*board.Ticket // as each is born; nil once it is staged
 	lines    []int
 	linked   bool // one has a parent, without which rows that name only earlier ones make no cycle
 	problems []board.Problem
 }
 
-func (s *Service) rehearse(by board.Actor, rows []importfile.Row) *rehearsal {
+// rehearse takes each row out of rows, so that its ticket takes its place in memory.
+func (s *Service) rehearse(by board.Actor, rows []*importfile.Row) *rehearsal {
 	r := &rehearsal{store: s.store, last: s.store.LastKey(), names: map[string]board.Key{}}
 	r.edit = board.NewEdit(upTo{s.store, r.last}, nil, by, time.Now())
-	for _, row := range rows {
+	for i, row := range rows {
+		rows[i] = nil
 		for _, problem := range r.file(row) {
 			problem.Line = row.Line
 			r.problems = append(r.problems, problem)
@@ -43,10 +45,11 @@ func (s *Service) rehearse(by board.Actor, rows []importfile.Row) *rehearsal {
 			r.problems = []board.Problem{{Line: line, Field: "after", Message: "makes a cycle: a parent waits for its children, and they for what it comes after"}}
 		}
 	}
+	r.edit, r.names = nil, nil // staging needs only the tickets
 	return r
 }
 
-func (r *rehearsal) file(row importfile.Row) (problems []board.Problem) {
+func (r *rehearsal) file(row *importfile.Row) (problems []board.Problem) {
 	d, own := row.Draft, r.last+board.Key(len(r.tickets))+1
 	resolve := func(field string, names ...string) (keys []string) {
 		for _, name := range names {

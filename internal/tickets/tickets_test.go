@@ -159,7 +159,7 @@ func TestAbandonedImportFreesItsIdempotencyKeys(t *testing.T) {
 	if err := b.Abandon(t.Context(), 1); err != nil || a.publish(t.Context(), board.Operator, 1, false) == nil {
 		t.Fatalf("abandoning gave %v, or it could still be published", err)
 	}
-	done, err := a.Import(t.Context(), board.Operator, file)
+	done, err := importText(t, a, text.String())
 	if want := (Imported{First: 1501, Count: 1500, Idle: 1500}); done != want || a.store.Counts()[board.Todo] != 1500 {
 		t.Errorf("importing again: %+v, %v", done, err)
 	}

@@ -148,14 +148,14 @@ func (f *File) readHeader(line int, headings []string) (names []string) {
 }
 
 func (f *File) readRow(line int, names, cells []string) {
-	row := Row{Line: line}
+	row := &Row{Line: line}
 	for i, cell := range cells {
 		switch {
 		case blank(cell), i < len(names) && names[i] == "?":
 		case i >= len(names) || names[i] == "":
 			f.problem(line, "", fmt.Sprintf("column %d holds %.40q but has no heading; a cell with the separator in it needs quotes", i+1, cell))
 		default:
-			if wrong := set(&row, names[i], fields[names[i]].split(strings.TrimSpace(cell))); wrong != "" {
+			if wrong := set(row, names[i], fields[names[i]].split(strings.TrimSpace(cell))); wrong != "" {
 				f.problem(line, names[i], wrong)
 			}
 		}

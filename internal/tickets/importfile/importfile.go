@@ -40,7 +40,7 @@ type Row struct {
 
 // File is what could be read, and what could not.
 type File struct {
-	Rows     []Row
+	Rows     []*Row
 	Problems []board.Problem
 	Preamble int // lines of text above a CSV header
 }

@@ -47,14 +47,14 @@ func (f *File) readObject(line int, object json.RawMessage) {
 		f.problem(line, "", errLongRow.Error())
 		return
 	}
-	row, before := Row{Line: line}, len(f.Problems)
+	row, before := &Row{Line: line}, len(f.Problems)
 	isObject := members(object, func(heading string, value json.RawMessage) {
 		name := fieldName(heading)
 		if _, known := fields[name]; !known {
 			f.problem(line, "", unknownField(heading))
 		} else if entries, err := entriesOf(name, value); err != nil {
 			f.problem(line, name, err.Error())
-		} else if wrong := set(&row, name, entries); wrong != "" {
+		} else if wrong := set(row, name, entries); wrong != "" {
 			f.problem(line, name, wrong)
 		}
 	})

@@ -65,6 +65,7 @@ type daemon struct {
 
 // Run runs a host until ctx ends, and then hands its work over. It changes the working directory.
 func Run(ctx context.Context, o Options) error {
+	limitMemory(o.Log)
 	var from origin
 	from.binary, _ = os.Executable() // without these the watchdog can only end the process
 	from.dir, _ = os.Getwd()

@@ -2,11 +2,16 @@ package daemon
 
 import (
 	"context"
+	"log/slog"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"muster/internal/ledger"
 	"muster/internal/runner/proctree"
@@ -19,6 +24,21 @@ const (
 	// it, so the pages that it has touched can never all be given back.
 	headroom = 24 << 20
 )
+
+// limitMemory has garbage collected sooner as the daemon nears its limit on data, or else its cgroup's on memory.
+func limitMemory(log *slog.Logger) {
+	dataLimit := func() (uint64, error) {
+		var limit syscall.Rlimit
+		if err := syscall.Getrlimit(syscall.RLIMIT_DATA, &limit); err != nil || limit.Cur >= math.MaxInt64 {
+			return 0, memlimit.ErrNoLimit
+		}
+		return limit.Cur, nil
+	}
+	// The rest is for what is allocated during a collection, and for gaps in the heap.
+	if _, err := memlimit.Set(memlimit.WithRatio(0.8), memlimit.WithProvider(memlimit.ApplyFallback(dataLimit, memlimit.FromCgroup))); err != nil {
+		log.Debug("no limit on memory was found", "cause", err)
+	}
+}
 
 func busyGCPercent() int {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

@@ -29,10 +29,14 @@ type Change struct {
 // room is how much a change takes before it is full: bytes, and reads and writes. A backend must accept
 // the largest ticket besides, and a family of a thousand.
 func (k Kind) room() (bytes, records int) {
-	if k == Etcd { // by default it takes 128 operations and 1.5 MiB
+	switch k {
+	case Etcd: // by default it takes 128 operations and 1.5 MiB
 		return 256 << 10, 100
+	case Embedded: // each member keeps the last thousand commits in memory
+		return 128 << 10, 2000
+	default:
+		return 1 << 20, 2000
 	}
-	return 1 << 20, 2000
 }
 
 // NewChange starts a change that reads records through read, which returns

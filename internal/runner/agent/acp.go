@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 	"sync"
@@ -22,12 +24,9 @@ func (acpAgent) talk(ctx context.Context, t Turn, o *Outcome) error {
 	if err := errors.Join(inErr, outErr); err != nil {
 		return err
 	}
-	c, talked := &acpClient{turn: t}, errNoStart
+	talked := errNoStart
 	err := t.during(cmd, func() {
-		conn := acp.NewClientSideConnection(c, in, out)
-		conn.SetLogger(slog.New(slog.DiscardHandler))
-		talked = c.converse(ctx, conn, o)
-		_ = in.Close()
+		talked = (&acpClient{turn: t}).attend(ctx, in, out, o)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) // it is a server, and would wait for more
 	})
 	const authRequired = -32000
@@ -48,6 +47,52 @@ type acpClient struct {
 	prompting bool // before that, updates only replay a conversation
 	message   strings.Builder
 	cost      *float64
+}
+
+// attend holds the conversation over an agent's input and output, and closes them.
+func (c *acpClient) attend(ctx context.Context, in io.WriteCloser, out io.ReadCloser, o *Outcome) error {
+	sifted, rest := io.Pipe()
+	conn := acp.NewClientSideConnection(c, in, sifted)
+	conn.SetLogger(slog.New(slog.DiscardHandler))
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		readEvents(out, func(m acpMessage) { c.sift(ctx, m, rest) })
+		_ = rest.Close()
+	})
+	err := c.converse(ctx, conn, o)
+	_, _, _ = in.Close(), out.Close(), sifted.Close()
+	reading.Wait()
+	return err
+}
+
+// acpMessage is a line of JSON-RPC.
+type acpMessage struct {
+	ID     json.RawMessage `json:"id,omitempty"`
+	Method string          `json:"method,omitempty"`
+	Params json.RawMessage `json:"params,omitempty"`
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  json.RawMessage `json:"error,omitempty"`
+}
+
+// sift takes updates itself, so that a fast agent waits, and passes on requests and answers.
+// The SDK would hang up once it was 1,024 updates behind, or at a line of 10 MiB.
+func (c *acpClient) sift(ctx context.Context, m acpMessage, rest io.Writer) {
+	switch {
+	case m.Method == acp.ClientMethodSessionUpdate:
+		if n := (acp.SessionNotification{}); json.Unmarshal(m.Params, &n) == nil {
+			_ = c.SessionUpdate(ctx, n)
+		}
+		return
+	case m.ID == nil || string(m.ID) == "null":
+		return
+	case m.Method == acp.ClientMethodSessionRequestPermission:
+		var r acp.RequestPermissionRequest
+		if json.Unmarshal(m.Params, &r) == nil {
+			r.ToolCall = acp.ToolCallUpdate{ToolCallId: r.ToolCall.ToolCallId} // the rest may be a whole file
+			m.Params, _ = json.Marshal(r)
+		}
+	}
+	_ = json.NewEncoder(rest).Encode(m) // it fails only once the conversation is over
 }
 
 func (c *acpClient) converse(ctx context.Context, conn *acp.ClientSideConnection, o *Outcome) error {
@@ -82,7 +127,7 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.ClientSideConnection
 	defer c.mu.Unlock()
 	t.say("")
 	if o.Text = c.message.String(); c.cost != nil {
-		o.Session.Cost, o.Costed = max(0, *c.cost), true
+		o.Session.Cost, o.Costed = dollars(*c.cost), true
 	}
 	if answer.Usage != nil {
 		o.Session.Input, o.Session.Output = tokens(o.Session.Input, answer.Usage.InputTokens), tokens(o.Session.Output, answer.Usage.OutputTokens)

@@ -49,12 +49,28 @@ type Session struct {
 	Cost   float64 `json:"cost"`
 }
 
+// No conversation uses more than this. Larger figures would overflow the fleet's totals.
+const (
+	mostTokens  = 1e12
+	mostDollars = 1e6
+)
+
 // tokens adds up counts that an agent reports. One that cannot be true counts for nothing.
 func tokens(counts ...int64) (sum int64) {
 	for _, n := range counts {
-		sum = max(sum, sum+max(0, n))
+		if n > 0 && n <= mostTokens-sum {
+			sum += n
+		}
 	}
 	return sum
+}
+
+// dollars is the same for a cost.
+func dollars(cost float64) float64 {
+	if cost > 0 && cost <= mostDollars {
+		return cost
+	}
+	return 0
 }
 
 // Trouble says what kept a turn from its end.
@@ -111,7 +127,7 @@ func Run(ctx context.Context, t Turn) Outcome {
 		t.Session = Session{}
 		return Run(ctx, t)
 	}
-	o.Usage = board.Usage{Input: max(0, o.Session.Input-t.Session.Input), Output: max(0, o.Session.Output-t.Session.Output), Measured: max(0, o.Session.Cost-t.Session.Cost)}
+	o.Usage = board.Usage{Input: tokens(o.Session.Input - t.Session.Input), Output: tokens(o.Session.Output - t.Session.Output), Measured: dollars(o.Session.Cost - t.Session.Cost)}
 	if !o.Costed && t.Price != nil && o.Usage.Input+o.Usage.Output > 0 {
 		o.Usage.Estimated, o.Costed = (float64(o.Usage.Input)*t.Price.Input+float64(o.Usage.Output)*t.Price.Output)/1e6, true
 	}

@@ -107,7 +107,7 @@ func (r *claudeReader) take(e claudeEvent) {
 
 func (r *claudeReader) finish(e claudeEvent) {
 	o := r.o
-	o.Text, o.Costed, o.Session.Cost, o.Session.Input, o.Session.Output = e.Result, true, max(0, e.Cost), 0, 0
+	o.Text, o.Costed, o.Session.Cost, o.Session.Input, o.Session.Output = e.Result, true, dollars(e.Cost), 0, 0
 	for _, u := range e.ModelUsage {
 		o.Session.Input = tokens(o.Session.Input, u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 		o.Session.Output = tokens(o.Session.Output, u.OutputTokens)

@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -19,13 +20,20 @@ const (
 // ServeWebhook checks a webhook's signature, and has its connection polled sooner. Nothing in it is believed.
 func (m *Manager) ServeWebhook(w http.ResponseWriter, r *http.Request) {
 	connections := m.Store.Connections()
-	i := slices.IndexFunc(connections, func(c *ledger.Connection) bool { return c.Name == r.PathValue("name") && c.WebhookSecret != "" })
+	i := slices.IndexFunc(connections, func(c *ledger.Connection) bool {
+		_, known := m.Adapters[c.Tracker] // a later version may have made the connection
+		return c.Name == r.PathValue("name") && c.WebhookSecret != "" && known
+	})
 	if i < 0 {
 		http.Error(w, "no connection of that name takes webhooks", http.StatusNotFound)
 		return
 	}
 	c := connections[i]
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxWebhook))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		http.Error(w, "the body is over 5 MiB; the next poll finds the change anyway", http.StatusRequestEntityTooLarge)
+		return
+	}
 	key, _ := m.Vault.Resolve(r.Context(), c.WebhookSecret)
 	if err != nil || key == "" || !m.Adapters[c.Tracker].Signed(r.Header, body, key) {
 		http.Error(w, "the signature is wrong or old, or this host is not a worker", http.StatusUnauthorized)

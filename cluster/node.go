@@ -23,6 +23,8 @@ const settled = 10 * time.Second
 
 // Node is this host as a member of its fleet.
 type Node struct {
+	proofs proofs
+
 	*Identity
 	settings *config.Settings
 	store    *store.Store

@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"crypto/ed25519"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"muster/internal/board"
@@ -53,11 +56,31 @@ func (n *Node) Verify(token string) (Grant, error) {
 		return Grant{}, badToken("is not one that Muster made")
 	}
 	issuer := n.store.Host(g.Issuer)
-	if issuer == nil || len(issuer.Key) != ed25519.PublicKeySize || !ed25519.Verify(issuer.Key, []byte(signed), signature) {
+	if issuer == nil || len(issuer.Key) != ed25519.PublicKeySize || !n.proofs.hold(issuer.Key, signed, signature) {
 		return Grant{}, badToken("is damaged, or belongs to another fleet")
 	}
 	g.ReadOnly = issuer.Class == ownership.Monitor
 	return g, n.Check(g)
+}
+
+// proofs remembers good signatures, since checking one costs as much as the rest of a request.
+type proofs struct {
+	mu   sync.Mutex
+	good map[[sha256.Size]byte]bool
+}
+
+func (p *proofs) hold(key ed25519.PublicKey, signed string, signature []byte) bool {
+	const kept = 256
+	digest := sha256.Sum256(slices.Concat(key, signature, []byte(signed)))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(signature) != ed25519.SignatureSize || !p.good[digest] && !ed25519.Verify(key, []byte(signed), signature) {
+		return false
+	} else if p.good == nil || len(p.good) >= kept {
+		p.good = map[[sha256.Size]byte]bool{}
+	}
+	p.good[digest] = true
+	return true
 }
 
 // Check reports whether a grant that Verify returned still stands.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"muster/cluster"
@@ -26,7 +27,7 @@ const (
 
 // RunName names a run's log and directory.
 func RunName(t *board.Ticket, generation ownership.Generation) string {
-	return fmt.Sprintf("%s.%d.%s", t.Key, generation, filepath.Base(t.ID))
+	return t.Key.String() + "." + strconv.FormatUint(uint64(generation), 10) + "." + filepath.Base(t.ID)
 }
 
 // LogPath is where a run's output is kept, on the host that ran it.

@@ -26,8 +26,14 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, "muster: the keeper is started by muster up")
 		return 2
 	}
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "muster:", err)
+		return 1
+	}
 	k := &process{
-		host: first.Host, warden: newWarden(proctree.OfHost(first.Host, os.Getpid())),
+		nothing: nothing,
+		host:    first.Host, warden: newWarden(proctree.OfHost(first.Host, os.Getpid())),
 		reports: json.NewEncoder(os.Stdout), runs: map[string]*run{},
 	}
 	k.idle = time.AfterFunc(0, func() { // most of its memory is what start-up and the last runs touched
@@ -54,6 +60,8 @@ type process struct {
 	host     proctree.Tag
 	warden   *warden
 	launched uint64
+	kills    killCount
+	nothing  *os.File // the input of most runs
 	idle     *time.Timer
 	done     sync.WaitGroup
 
@@ -74,7 +82,7 @@ func (k *process) obey(ctx context.Context, o order) {
 		k.done.Go(func() { k.report(report{}) })
 	case o.Launch != nil:
 		k.launched++
-		r := newRun(ctx, *o.Launch, k.host.Run(k.launched), k.warden)
+		r := newRun(ctx, *o.Launch, k.host.Run(k.launched), k)
 		k.runs[r.Name] = r
 		k.warden.count(1)
 		k.done.Go(func() {

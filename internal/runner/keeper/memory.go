@@ -4,7 +4,25 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 )
+
+// killCount is a recent answer of memoryKills, which costs a tenth as much as a short run does.
+type killCount struct {
+	mu    sync.Mutex
+	count int
+	read  time.Time
+}
+
+func (k *killCount) recent() int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if time.Since(k.read) > tick {
+		k.count, k.read = memoryKills(), time.Now()
+	}
+	return k.count
+}
 
 // memoryKills returns how many processes the kernel has killed for want of memory, in any
 // control group, since it booted. Only Linux tells, and it does not say whose they were.

@@ -16,14 +16,14 @@ import (
 type run struct {
 	Launch
 	tag    proctree.Tag
-	warden *warden
+	keeper *process
 
 	stopped, killed context.Context // killed implies stopped
 	stop, kill      context.CancelFunc
 }
 
-func newRun(ctx context.Context, l Launch, tag proctree.Tag, w *warden) *run {
-	r := &run{Launch: l, tag: tag, warden: w}
+func newRun(ctx context.Context, l Launch, tag proctree.Tag, k *process) *run {
+	r := &run{Launch: l, tag: tag, keeper: k}
 	r.killed, r.kill = context.WithCancel(ctx)
 	r.stopped, r.stop = context.WithCancel(r.killed)
 	return r
@@ -33,7 +33,7 @@ func (r *run) execute() Exit {
 	defer r.kill()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for leased, _ := r.warden.leased(); !leased && r.stopped.Err() == nil; leased, _ = r.warden.leased() {
+	for leased, _ := r.keeper.warden.leased(); !leased && r.stopped.Err() == nil; leased, _ = r.keeper.warden.leased() {
 		<-ticker.C
 	}
 	if r.stopped.Err() != nil {
@@ -51,17 +51,17 @@ func (r *run) execute() Exit {
 	if err != nil {
 		return r.failure(Faulted, err)
 	}
-	cmd := &exec.Cmd{Path: r.Args[0], Args: r.Args, Dir: r.Dir, Env: r.Env, Stdout: out.stdout(), Stderr: out.pipes[0]}
+	cmd := &exec.Cmd{Path: r.Args[0], Args: r.Args, Dir: r.Dir, Env: r.Env, Stdin: r.keeper.nothing, Stdout: out.stdout(), Stderr: out.pipes[0]}
 	if r.Input != nil {
 		cmd.Stdin = bytes.NewReader(r.Input)
 	}
-	kills := memoryKills()
+	kills := r.keeper.kills.recent()
 	if err := r.tag.Start(cmd); err != nil {
 		return r.failure(Faulted, errors.Join(err, out.finish()))
 	}
 	exit := Exit{Name: r.Name, Ending: r.supervise(cmd, ticker.C)}
 	exit.Success, exit.Detail = cmd.ProcessState.Success(), cmd.ProcessState.String()
-	exit.OutOfMemory = memoryKills() > kills
+	exit.OutOfMemory = (!exit.Success || r.Answers) && memoryKills() > kills
 	if err := out.finish(); err != nil {
 		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
 	}
@@ -87,7 +87,7 @@ func (r *run) supervise(cmd *exec.Cmd, ticks <-chan time.Time) Ending {
 	}()
 	tree := proctree.OfRun(r.tag, cmd.Process.Pid)
 	ending := r.await(exited, ticks)
-	if leased, _ := r.warden.leased(); ending != Exited && leased && r.killed.Err() == nil {
+	if leased, _ := r.keeper.warden.leased(); ending != Exited && leased && r.killed.Err() == nil {
 		tree.Signal(syscall.SIGTERM)
 		patience, cancel := context.WithTimeout(r.killed, r.Patience)
 		for pause := time.Millisecond; patience.Err() == nil && !tree.Empty(); pause = min(2*pause, tick) {
@@ -102,7 +102,7 @@ func (r *run) supervise(cmd *exec.Cmd, ticks <-chan time.Time) Ending {
 }
 
 func (r *run) await(exited <-chan struct{}, ticks <-chan time.Time) Ending {
-	for _, began := r.warden.leased(); ; {
+	for _, began := r.keeper.warden.leased(); ; {
 		select {
 		case <-exited:
 			if r.stopped.Err() != nil {
@@ -112,7 +112,7 @@ func (r *run) await(exited <-chan struct{}, ticks <-chan time.Time) Ending {
 		case <-r.stopped.Done():
 			return Stopped
 		case <-ticks:
-			if _, now := r.warden.leased(); now-began >= r.Timeout {
+			if _, now := r.keeper.warden.leased(); now-began >= r.Timeout {
 				return TimedOut
 			}
 		}

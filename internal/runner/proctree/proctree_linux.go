@@ -52,8 +52,9 @@ func (s Set) candidates() []int {
 	if time.Since(s.began) > brief {
 		return pids()
 	}
-	newest, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid")
-	last, _ := strconv.Atoi(string(bytes.TrimSpace(newest)))
+	newest := make([]byte, 16)
+	n, _ := unix.Pread(lastPid(), newest, 0)
+	last, _ := strconv.Atoi(string(bytes.TrimSpace(newest[:max(n, 0)])))
 	if last < s.first || last > s.first+few {
 		return pids()
 	}
@@ -63,6 +64,12 @@ func (s Set) candidates() []int {
 	}
 	return ids
 }
+
+// lastPid stays open, or is -1.
+var lastPid = sync.OnceValue(func() int {
+	fd, _ := unix.Open("/proc/sys/kernel/ns_last_pid", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return fd
+})
 
 func pids() []int {
 	dir, err := os.Open("/proc")

@@ -49,7 +49,7 @@ func largeBoard(ctx context.Context, f *fleet) error {
 	if err := f.fill(ctx, 100_000, 10_000, 10_000); err != nil {
 		return err
 	}
-	if err := f.idle(ctx, "An idle host, "+size); err != nil {
+	if _, err := f.idle(ctx, "An idle host, "+size); err != nil {
 		return err
 	}
 	return f.interfaces(ctx, size)
@@ -60,7 +60,8 @@ func burst(ctx context.Context, f *fleet) error {
 	if err := f.fill(ctx, 100_000, 100_000, 10_000); err != nil {
 		return err
 	}
-	return f.idle(ctx, "The same, where those 100,000 were all open at once")
+	_, err := f.idle(ctx, "The same, where those 100,000 were all open at once")
+	return err
 }
 
 func importing(ctx context.Context, f *fleet) error {

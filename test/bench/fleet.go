@@ -13,6 +13,7 @@ import (
 
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
+	"muster/internal/board"
 	"muster/internal/daemon/child"
 )
 
@@ -26,12 +27,14 @@ type fleet struct {
 	lines *bufio.Reader
 }
 
+var trio = []string{"a", "b", "c"}
+
 func withFleet(ctx context.Context, binary, dir string, run func(context.Context, *fleet) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	f := &fleet{binary: binary, dir: dir}
 	defer f.kill()
-	err := os.Mkdir(dir, 0o700)
+	err := os.Mkdir(dir, 0o711)
 	if err == nil {
 		err = syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600)
 	}
@@ -44,7 +47,7 @@ func withFleet(ctx context.Context, binary, dir string, run func(context.Context
 	defer f.pipe.Close()
 	defer context.AfterFunc(ctx, func() { _ = f.pipe.Close() })()
 	f.lines = bufio.NewReader(f.pipe)
-	if err := f.start(ctx, []string{"a", "b", "c"}); err != nil {
+	if err := f.start(ctx, trio); err != nil {
 		return err
 	}
 	return run(ctx, f)
@@ -57,7 +60,9 @@ func (f *fleet) start(ctx context.Context, names []string, flags ...string) erro
 	for _, name := range names {
 		h := child.New(f.binary, name, filepath.Join(f.dir, name))
 		f.hosts = append(f.hosts, h)
-		if err := h.Enrol(ctx, sponsor, append(flags, "--slots", "8")...); err != nil {
+		if err := os.RemoveAll(h.Dir); err != nil {
+			return err
+		} else if err := h.Enrol(ctx, sponsor, append([]string{"--slots", "8"}, flags...)...); err != nil {
 			return err
 		}
 		sponsor = h
@@ -108,6 +113,11 @@ func (f *fleet) started() (*child.Daemon, error) {
 		return nil, err
 	}
 	return f.hosts[slices.IndexFunc(f.hosts, func(h *child.Daemon) bool { return h.Name == strings.TrimSpace(name) })], nil
+}
+
+func (f *fleet) add(ctx context.Context, caller int, command string) error {
+	_, _, err := f.http[caller%len(f.http)].Add(ctx, board.Draft{Title: "A ticket", Run: command})
+	return err
 }
 
 func (f *fleet) drain(ctx context.Context) error {

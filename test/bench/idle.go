@@ -8,17 +8,26 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"muster/internal/board"
 )
 
+// An idle host is watched for a while, after a rest.
+const rest, window = 15 * time.Second, time.Minute
+
 func memory(ctx context.Context, f *fleet) error {
-	for i := range 30 {
-		if _, _, err := f.http[i%3].Add(ctx, board.Draft{Title: "warm", Run: "true"}); err != nil {
-			return err
-		}
+	_, err := f.restingMemory(ctx)
+	return err
+}
+
+// restingMemory measures three voters that have each run some tickets.
+func (f *fleet) restingMemory(ctx context.Context) (mib float64, err error) {
+	err = f.start(ctx, trio)
+	for i := 0; i < 30 && err == nil; i++ {
+		err = f.add(ctx, i, "true")
 	}
-	return f.idle(ctx, "An idle host")
+	if err != nil {
+		return 0, err
+	}
+	return f.idle(ctx, "Muster: an idle voter")
 }
 
 // usage is what a daemon and its keeper have of the machine.
@@ -28,12 +37,11 @@ type usage struct {
 }
 
 // idle reports the hosts that take the most memory and the most CPU, after a rest.
-func (f *fleet) idle(ctx context.Context, measure string) error {
-	const rest, window = 15 * time.Second, time.Minute
+func (f *fleet) idle(ctx context.Context, measure string) (mib float64, err error) {
 	time.Sleep(rest)
 	before, err := f.usage(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	time.Sleep(window)
 	after, err := f.usage(ctx)
@@ -44,17 +52,25 @@ func (f *fleet) idle(ctx context.Context, measure string) error {
 		}
 	}
 	row(measure, fmt.Sprintf("%.0f MiB (daemon %.0f, keeper %.0f), %.2f%% of a core", most.daemon+most.keeper, most.daemon, most.keeper, 100*most.cpu.Seconds()/window.Seconds()))
-	return err
+	return most.daemon + most.keeper, err
 }
 
 func (f *fleet) usage(ctx context.Context) ([]usage, error) {
-	table, err := exec.CommandContext(ctx, "ps", "-A", "-o", "pid=,ppid=,rss=,time=").Output()
-	hosts := make([]usage, len(f.hosts))
-	for i, h := range f.hosts {
+	var pids []int
+	for _, h := range f.hosts {
+		pids = append(pids, h.Pid())
+	}
+	return usageOf(ctx, pids...)
+}
+
+func usageOf(ctx context.Context, pids ...int) ([]usage, error) {
+	table, err := exec.CommandContext(ctx, "ps", "-A", "-o", "pid=,ppid=,rss=").Output()
+	hosts := make([]usage, len(pids))
+	for i, pid := range pids {
 		for line := range strings.Lines(string(table)) {
 			fields := strings.Fields(line)
 			kib, _ := strconv.ParseFloat(fields[2], 64)
-			switch strconv.Itoa(h.Pid()) {
+			switch strconv.Itoa(pid) {
 			case fields[0]:
 				hosts[i].daemon += kib / 1024
 			case fields[1]:
@@ -62,18 +78,17 @@ func (f *fleet) usage(ctx context.Context) ([]usage, error) {
 			default:
 				continue
 			}
-			hosts[i].cpu += cpuTime(fields[0], fields[3])
+			hosts[i].cpu += cpuTime(fields[0])
 		}
 	}
 	return hosts, err
 }
 
-// cpuTime reads a process's time to 10 ms. On macOS ps prints it so, and on Linux only to the second.
-func cpuTime(pid, printed string) time.Duration {
+// cpuTime reads a process's time to 10 ms, where ps prints it only to the second.
+func cpuTime(pid string) time.Duration {
 	stat, err := os.ReadFile("/proc/" + pid + "/stat")
 	if err != nil {
-		d, _ := time.ParseDuration(strings.Replace(printed, ":", "m", 1) + "s")
-		return d
+		return 0
 	}
 	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
 	user, _ := strconv.Atoi(fields[11])

@@ -1,12 +1,18 @@
-// Command bench measures real fleets on this machine, and prints the table in docs/performance.md.
+// Command bench measures real fleets and their peers on this machine, and prints the figures in docs/performance.md.
+// It is a module of its own, so that the product does not depend on its peers.
 //
-//	go run ./test/bench [NAME]...
+//	go run -C test/bench . [-chart FILE] [NAME]...
+//
+// It needs Linux and root, since it runs everything in namespaces of its own, which have only loopback.
 package main
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
@@ -21,30 +27,55 @@ var benchmarks = []struct {
 	name string
 	run  func(context.Context, *fleet) error
 }{
-	{"memory", memory}, {"pickup", pickup}, {"throughput", throughput}, {"imported", imported}, {"processes", processes},
+	{"peers", peers}, {"owners", owners}, {"balance", balance}, {"crowd", crowd}, {"steady", steady},
+	{"one", alone((*fleet).measureOne)}, {"three", alone((*fleet).measureThree)}, {"river", alone((*fleet).measureRiver)}, {"nomad", alone((*fleet).measureNomad)},
+	{"memory", memory}, {"imported", imported}, {"processes", processes},
 	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"commands", commands}, {"board", largeBoard}, {"burst", burst},
 	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak}, {"page", page},
 }
 
+var (
+	chartFile = flag.String("chart", "", "where to draw the figures of the peers, as SVG")
+	built     = flag.String("built", "", "the directory that holds the binary, once this program is in its namespaces")
+)
+
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	var err error
+	switch {
+	case flag.Arg(0) == riverWorker:
+		err = workRiver(ctx)
+	case *built == "":
+		err = isolate(ctx)
+	default:
+		err = run(ctx, *built, flag.Args())
+	}
+	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(only []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
+// isolate builds Muster, and runs this program again where nothing can reach a network or outlive it.
+func isolate(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "muster-bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "muster")
-	if err := child.Build(ctx, binary); err != nil {
+	if err := errors.Join(os.Chmod(dir, 0o711), child.Build(ctx, filepath.Join(dir, "muster"))); err != nil {
 		return err
 	}
+	// The shell stays, to reap orphans.
+	args := []string{"--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", `ip link set lo up && "$@"; exit`, "sh", os.Args[0], "-built", dir}
+	cmd := exec.CommandContext(ctx, "unshare", append(args, os.Args[1:]...)...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return cmd.Run()
+}
+
+func run(ctx context.Context, dir string, only []string) error {
+	binary := filepath.Join(dir, "muster")
 	flush, err := flushTime(dir)
 	if err != nil {
 		return err
@@ -101,6 +132,8 @@ func collect(n int, trial func(i int) (time.Duration, error)) (s sample, err err
 }
 
 func (s sample) at(percentile int) time.Duration { return s[min(len(s)-1, len(s)*percentile/100)] }
+
+func (s sample) spread() string { return fmt.Sprintf("p50 %s, worst %s", ms(s.at(50)), ms(s.at(100))) }
 
 func ms(d time.Duration) string {
 	if d >= time.Second {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -16,109 +14,69 @@ import (
 	"muster/internal/daemon/child"
 )
 
-func pickup(ctx context.Context, f *fleet) error {
-	times, err := collect(600, func(i int) (time.Duration, error) {
-		time.Sleep(20 * time.Millisecond) // each request finds the fleet idle
-		began := time.Now()
-		if _, _, err := f.http[i%3].Add(ctx, board.Draft{Title: "pickup", Run: f.announce()}); err != nil {
-			return 0, err
-		}
-		_, err := f.started()
-		return time.Since(began), err
-	})
-	if err != nil {
-		return err
-	}
-	row("Request to process start", fmt.Sprintf("p50 %s, p99 %s", ms(times.at(50)), ms(times.at(99))))
-	return nil
-}
-
 const batch = 6000
 
-func throughput(ctx context.Context, f *fleet) error {
-	const callers = 24
-	return f.rate(ctx, "Tickets a second, each filed by its own request", func() error {
-		var group errgroup.Group
-		for caller := range callers {
-			group.Go(func() (err error) {
-				for n := 0; n < batch/callers && err == nil; n++ {
-					_, _, err = f.http[caller%3].Add(ctx, board.Draft{Title: "throughput", Run: "true"})
-				}
-				return err
-			})
-		}
-		return group.Wait()
-	})
-}
-
 func imported(ctx context.Context, f *fleet) error {
-	return f.rate(ctx, "Tickets a second, filed by one import", func() error {
-		_, err := f.http[0].Import(ctx, strings.NewReader("title,run\n"+strings.Repeat("throughput,true\n", batch)))
-		return err
-	})
-}
-
-// rate times a batch from its first request until its last ticket is done.
-func (f *fleet) rate(ctx context.Context, measure string, file func() error) error {
-	times, err := repeat(3, func(int) error {
-		if err := file(); err != nil {
+	_, err := rate("Tickets a second, filed by one import", batch, func() error {
+		if _, err := f.http[0].Import(ctx, strings.NewReader("title,run\n"+strings.Repeat("throughput,true\n", batch))); err != nil {
 			return err
 		}
 		return f.drain(ctx)
 	})
-	if err == nil {
-		row(measure, times.rates())
-	}
 	return err
 }
 
-func (s sample) rates() string {
-	rate := func(percentile int) float64 { return batch / s.at(percentile).Seconds() }
-	return fmt.Sprintf("%.0f (from %.0f to %.0f)", rate(50), rate(100), rate(0))
+// rates are so many a second.
+type rates struct{ median, least, most float64 }
+
+// rate times three batches, each from its first request until its last ticket is done.
+func rate(measure string, batch int, work func() error) (rates, error) {
+	times, err := repeat(3, func(int) error { return work() })
+	at := func(percentile int) float64 { return float64(batch) / times.at(percentile).Seconds() }
+	r := rates{at(50), at(100), at(0)}
+	if err == nil {
+		row(measure, fmt.Sprintf("%.0f (from %.0f to %.0f)", r.median, r.least, r.most))
+	}
+	return r, err
 }
 
 // processes shows the ceiling on any rate: starting the same commands with no Muster at all.
 func processes(ctx context.Context, _ *fleet) error {
-	times, err := repeat(3, func(int) error {
+	_, err := rate("For scale: `sh -c true` a second, with nothing else", batch, func() error {
 		var group errgroup.Group
-		group.SetLimit(24)
+		group.SetLimit(slots)
 		for range batch {
 			group.Go(exec.CommandContext(ctx, "/bin/sh", "-c", "true").Run)
 		}
 		return group.Wait()
 	})
-	if err == nil {
-		row("For scale: `sh -c true` a second, with nothing else", times.rates())
-	}
 	return err
 }
 
 func failover(ctx context.Context, f *fleet) error {
-	return interruptions(ctx, f, syscall.SIGKILL, "kill -9 to restart elsewhere")
+	_, err := f.interruptions(ctx, syscall.SIGKILL, "kill -9 to restart elsewhere")
+	return err
 }
 
 func handover(ctx context.Context, f *fleet) error {
-	return interruptions(ctx, f, syscall.SIGTERM, "Clean stop to restart elsewhere")
+	_, err := f.interruptions(ctx, syscall.SIGTERM, "Clean stop to restart elsewhere")
+	return err
 }
 
 // interruptions signals each host in turn under a run, in a new fleet each
 // time. The first host founded the fleet, and so leads its ledger.
-func interruptions(ctx context.Context, outer *fleet, signal syscall.Signal, measure string) error {
-	for _, h := range outer.hosts {
-		h.Stop(syscall.SIGKILL)
-	}
-	times, err := collect(9, func(i int) (took time.Duration, err error) {
-		err = withFleet(ctx, outer.binary, filepath.Join(outer.dir, strconv.Itoa(i)), func(ctx context.Context, f *fleet) error {
-			took, err = f.interrupt(ctx, f.hosts[i%3], signal)
-			return err
-		})
-		return took, err
+func (f *fleet) interruptions(ctx context.Context, signal syscall.Signal, measure string) (sample, error) {
+	defer f.kill()
+	times, err := collect(9, func(i int) (time.Duration, error) {
+		if err := f.start(ctx, trio); err != nil {
+			return 0, err
+		}
+		return f.interrupt(ctx, f.hosts[i%3], signal)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		row(measure, times.spread())
 	}
-	row(measure, fmt.Sprintf("p50 %s, worst %s", ms(times.at(50)), ms(times.at(100))))
-	return nil
+	return times, err
 }
 
 func (f *fleet) interrupt(ctx context.Context, victim *child.Daemon, signal syscall.Signal) (time.Duration, error) {

@@ -39,9 +39,13 @@ func New(binary, name, dir string) *Daemon {
 	return &Daemon{Name: name, Dir: dir, Command: []string{binary}, Env: env, API: client.Local(dir, "")}
 }
 
-// Build compiles Muster from the module that the working directory is in.
+// Build compiles Muster from its own module, which the working directory must be in or depend on.
 func Build(ctx context.Context, binary string) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", binary, "muster/cmd/muster")
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "muster").Output()
+	if err != nil {
+		return fmt.Errorf("go list: %w", err)
+	}
+	cmd := exec.CommandContext(ctx, "go", "build", "-C", strings.TrimSpace(string(root)), "-o", binary, "./cmd/muster")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/dgryski/go-rendezvous"
+
+	"muster/ownership"
+)
+
+// owners times the look-up of a key's owner, beside go-rendezvous with the same hash.
+func owners(_ context.Context, f *fleet) error {
+	f.kill()
+	keys := make([]string, 1024)
+	for i := range keys {
+		keys[i] = fmt.Sprint("T-", 7919*i)
+	}
+	each := func(owner func(string) string) string {
+		r := testing.Benchmark(func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				owner(keys[i%len(keys)])
+			}
+		})
+		return fmt.Sprintf("%.1f ns, %d allocations", float64(r.T)/float64(r.N), r.AllocsPerOp())
+	}
+	for _, size := range []int{3, 10, 100, 1000} {
+		var hosts []*ownership.Host
+		for _, name := range names(size) {
+			hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker})
+		}
+		own, other := ownership.NewRosters(hosts, ownership.Liveness{}).Raw, rendezvous.New(names(size), xxhash.Sum64String)
+		row(fmt.Sprintf("An owner among %d hosts", size), each(own.Owner)+"; go-rendezvous "+each(other.Lookup))
+	}
+	return nil
+}
+
+func names(hosts int) (all []string) {
+	for i := range hosts {
+		all = append(all, fmt.Sprint("h", i))
+	}
+	return all
+}
+
+// balance shows how evenly equal tickets are shared.
+func balance(ctx context.Context, f *fleet) error {
+	const hosts, tickets, seconds = 16, 64, 2
+	if err := f.start(ctx, names(hosts), "--slots", "1"); err != nil {
+		return err
+	}
+	times, err := repeat(5, func(int) error {
+		if _, err := f.http[0].Import(ctx, strings.NewReader("title,run\n"+strings.Repeat(fmt.Sprintf("equal,sleep %d\n", seconds), tickets))); err != nil {
+			return err
+		}
+		return f.drain(ctx)
+	})
+	over := func(d time.Duration) float64 { return 100 * (d.Seconds()/(tickets/hosts*seconds) - 1) }
+	row("64 tickets of 2 s on 16 one-slot hosts, over the ideal of 8 s", fmt.Sprintf("p50 %.1f%%, worst %.1f%%", over(times.at(50)), over(times.at(100))))
+	return err
+}

@@ -29,7 +29,7 @@ var benchmarks = []struct {
 }{
 	{"peers", peers}, {"owners", owners}, {"balance", balance}, {"crowd", crowd}, {"steady", steady},
 	{"one", alone((*fleet).measureOne)}, {"three", alone((*fleet).measureThree)}, {"river", alone((*fleet).measureRiver)}, {"nomad", alone((*fleet).measureNomad)},
-	{"memory", memory}, {"imported", imported}, {"processes", processes},
+	{"memory", memory}, {"imported", imported}, {"floor", floor},
 	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"commands", commands}, {"board", largeBoard}, {"burst", burst},
 	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak}, {"page", page},
 }

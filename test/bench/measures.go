@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -40,9 +43,37 @@ func rate(measure string, batch int, work func() error) (rates, error) {
 	return r, err
 }
 
-// processes shows the ceiling on any rate: starting the same commands with no Muster at all.
-func processes(ctx context.Context, _ *fleet) error {
-	_, err := rate("For scale: `sh -c true` a second, with nothing else", batch, func() error {
+// floor shows what the machine allows: the same commands with no queue at all.
+func floor(ctx context.Context, f *fleet) error {
+	f.kill()
+	log, err := os.Create(filepath.Join(f.dir, "flushed"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if _, err := log.Write(make([]byte, 4096)); err != nil { // as a log's space is allocated ahead
+		return err
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	for flushes := range 3 {
+		_, err := f.pickup(fmt.Sprintf("For scale: %d flushes and a process start", flushes), 200, func(int) error {
+			for range flushes {
+				if _, err := log.WriteAt([]byte("a ticket"), 0); err != nil {
+					return err
+				} else if err := syscall.Fdatasync(int(log.Fd())); err != nil {
+					return err
+				}
+			}
+			cmd := exec.CommandContext(ctx, "/bin/sh", "-c", f.announce())
+			defer running.Go(func() { _ = cmd.Wait() })
+			return cmd.Start()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	_, err = rate("For scale: `sh -c true` a second, with nothing else", batch, func() error {
 		var group errgroup.Group
 		group.SetLimit(slots)
 		for range batch {

@@ -42,7 +42,7 @@ func peers(ctx context.Context, f *fleet) error {
 			three.failover, err = f.interruptions(ctx, syscall.SIGKILL, "Muster: kill -9 to restart elsewhere")
 			return err
 		},
-		func() error { return processes(ctx, f) },
+		func() error { return floor(ctx, f) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -76,19 +76,10 @@ func alone(measure func(*fleet, context.Context, *figures) error) func(context.C
 
 // measure times so many lone requests, and then batches of so many.
 func (f *fleet) measure(ctx context.Context, name string, q queue, into *figures, requests, batch int) (err error) {
-	into.pickup, err = collect(requests, func(i int) (time.Duration, error) {
-		time.Sleep(20 * time.Millisecond) // each request finds it idle
-		began := time.Now()
-		if err := q.add(ctx, i, f.announce()); err != nil {
-			return 0, err
-		}
-		_, err := f.lines.ReadString('\n')
-		return time.Since(began), err
-	})
+	into.pickup, err = f.pickup(name+": request to process start", requests, func(i int) error { return q.add(ctx, i, f.announce()) })
 	if err != nil {
 		return err
 	}
-	row(name+": request to process start", fmt.Sprintf("p50 %s, p99 %s", ms(into.pickup.at(50)), ms(into.pickup.at(99))))
 	into.rate, err = rate(name+": tickets a second, each filed by its own request", batch, func() error {
 		var group errgroup.Group
 		for caller := range slots {
@@ -105,6 +96,23 @@ func (f *fleet) measure(ctx context.Context, name string, q queue, into *figures
 		return q.drain(ctx)
 	})
 	return err
+}
+
+// pickup times requests, each until its command has announced itself.
+func (f *fleet) pickup(measure string, requests int, request func(i int) error) (sample, error) {
+	times, err := collect(requests, func(i int) (time.Duration, error) {
+		time.Sleep(20 * time.Millisecond) // each finds the machine idle
+		began := time.Now()
+		if err := request(i); err != nil {
+			return 0, err
+		}
+		_, err := f.lines.ReadString('\n')
+		return time.Since(began), err
+	})
+	if err == nil {
+		row(measure, fmt.Sprintf("p50 %s, p99 %s", ms(times.at(50)), ms(times.at(99))))
+	}
+	return times, err
 }
 
 // server is a peer's process. Its home is a scratch directory, and its log is there.

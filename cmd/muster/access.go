@@ -23,7 +23,6 @@ func (a *app) invite() *cobra.Command {
 		Long:  "Print a token that lets one more host join. It works once, and is a secret until then.",
 		Example: `  muster invite
   muster invite --class monitor --ttl 10m`,
-		Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			v, err := c.Invite(ctx, request)
 			if err := answer(a, v, err, func() { a.out.line(v.Token) }); err != nil {
@@ -59,7 +58,6 @@ it names someone. A person may do anything on the board but set a command. An ag
 may file, claim, deliver and review. A token made on a monitor can only read.`,
 		Example: `  curl -H "Authorization: Bearer $(muster token)" http://127.0.0.1:7480/api/v1/status
   muster token --person ada --ttl 720h`,
-		Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		if revokeAll && request != (wire.TokenRequest{}) {

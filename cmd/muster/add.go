@@ -32,7 +32,6 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
   muster add "Train" --run './train.sh' --needs gpu --after T-1 --timeout 12h
   muster add "Docs" --run ./write.sh --review ./check.sh --accept "No dead links"
   muster add "Checkout" --epic --mode human --reviewer ada`,
-		Args: needs("TITLE"), ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			// An unset variable in a script must not file a ticket that nobody runs or reviews.
 			for _, flag := range []string{"run", "project", "review", "reviewer", "assign", "mode", "parent"} {

@@ -22,7 +22,6 @@ func (a *app) mcp() *cobra.Command {
 It acts as MUSTER_TOKEN, and offers the tools that the token can use. With no token it acts as an
 agent, never as the operator. Give each agent its own name, since nobody may review their own work.`,
 		Example: "  claude mcp add muster -- muster mcp --agent claude\n  codex mcp add muster -- muster mcp --agent codex",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		c.Stale, a.json = nil, false // standard output is the protocol's
@@ -52,7 +51,6 @@ func (a *app) skill() *cobra.Command {
 		Use:     "skill",
 		Short:   "Print the skill file that teaches an agent the board",
 		Example: "  mkdir -p .claude/skills/muster && muster skill > .claude/skills/muster/SKILL.md",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			return answer(a, mcp.Skill, nil, func() { _, _ = a.out.WriteString(mcp.Skill) })
 		},

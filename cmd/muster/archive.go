@@ -64,7 +64,6 @@ func (a *app) tidies(cmd *cobra.Command, verb string, call func(*client.Client, 
 	var r wire.ArchiveRequest
 	cmd.Flags().StringVar(&r.OlderThan, "older-than", "", "only those that last changed longer ago than this, such as 30d; 0 for all (default: as the host's settings say)")
 	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "say which, and change nothing")
-	cmd.Args, cmd.ValidArgsFunction = needs(), cobra.NoFileCompletions
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		done := a.notes.busy(func() string { return "working through the archive" })
 		t, err := call(c, ctx, r)

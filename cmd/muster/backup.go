@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +37,7 @@ func (a *app) backup() *cobra.Command {
 		Long: `Save the whole fleet to one file, while it runs: every ticket, event, project and secret, the
 archive, and this host's logs. The file holds the fleet's keys, so keep it as you would a password.
 It replaces an earlier backup of that name only once it has been read back whole.`,
-		Example: "  muster backup muster-$(date +%F).zip", Args: needs("FILE"),
+		Example: "  muster backup muster-$(date +%F).zip",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			done := a.notes.busy(func() string { return "backing up" })
 			s, err := save(untilSignal(ctx), c, args[0], noLogs)
@@ -97,7 +96,7 @@ func (a *app) restore() *cobra.Command {
 	cmd := a.restores(&o, &cobra.Command{
 		Use: "restore FILE", Short: "Start the fleet again from a backup, in an empty data directory",
 		Long:    "Start the fleet again from a backup, in an empty data directory." + newEpoch,
-		Example: "  muster restore muster.zip && muster up\n  muster restore muster.zip --drill --data-dir /tmp/drill", Args: needs("FILE"),
+		Example: "  muster restore muster.zip && muster up\n  muster restore muster.zip --drill --data-dir /tmp/drill",
 	})
 	cmd.Flags().BoolVar(&o.Drill, "drill", false, "only to try the backup: leave the old fleet alone, start no ticket, and connect to no tracker")
 	return cmd
@@ -108,7 +107,7 @@ func (a *app) recover() *cobra.Command {
 	return a.restores(&o, &cobra.Command{
 		Use: "recover", Short: "Start the fleet again from this host's own data, after most voters are lost",
 		Long:    "Start the fleet again from this host's own data, when its ledger is lost for good. Stop the daemon first." + newEpoch,
-		Example: "  muster recover && muster up", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  muster recover && muster up",
 	})
 }
 
@@ -116,10 +115,7 @@ func (a *app) restores(o *backup.Options, cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&o.Force, "force", false, "even if the old fleet is still working, which this one then stops")
 	cmd.Flags().BoolVar(&o.Paused, "paused", false, "start no ticket until muster resume")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if slices.Contains(args, "") {
-			return errors.New("the name of the file is empty")
-		}
-		a.running, o.Fatal = true, a.exit
+		o.Fatal = a.exit
 		if o.DataDir, err = config.DataDir(a.dataDir); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/internal/api/client"
+	"muster/internal/board"
 )
 
 func words[T ~string](values []T) (words []string) {
@@ -31,6 +32,19 @@ func (a *app) completeFrom(list func(context.Context, *client.Client) []string) 
 		defer cancel()
 		return list(ctx, c), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// completeArgument offers what the command's usage has next.
+func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	switch argumentAt(cmd, len(args)).name() {
+	case "KEY":
+		return a.completeKeys()(cmd, args, prefix)
+	case "STATUS":
+		return words(board.Statuses), cobra.ShellCompDirectiveNoFileComp
+	case "FILE":
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return nil, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) completeKeys() cobra.CompletionFunc {

@@ -29,10 +29,10 @@ func (a *app) connectTracker() *cobra.Command {
 	return parent(&cobra.Command{Use: "connect", Short: "Take tickets from Linear or GitHub, and open pull requests"},
 		a.connectTo("github", "GitHub", "GITHUB_TOKEN"), a.connectTo("linear", "Linear", "LINEAR_API_KEY"),
 		&cobra.Command{
-			Use: "ls", Short: "List the connections", Example: "  muster connect ls", Args: needs(),
+			Use: "ls", Short: "List the connections", Example: "  muster connect ls",
 			RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error { return list(c.Connections(ctx)) }),
 		}, &cobra.Command{
-			Use: "rm NAME", Short: "End a connection; its tickets go on", Example: "  muster connect rm github-shop", Args: needs("NAME"),
+			Use: "rm NAME", Short: "End a connection; its tickets go on", Example: "  muster connect rm github-shop",
 			RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 				return list(c.Disconnect(ctx, args[0]))
 			}),
@@ -48,7 +48,6 @@ func (a *app) connectTo(name, title, variable string) *cobra.Command {
 The token comes from $%s, and is sealed for the fleet. Run it again to change the token or the selection; what you leave out stays.
 For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable),
 		Example: fmt.Sprintf("  %s=... muster connect %s --project shop --dry-run", variable, name),
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			if r.WebhookKey = os.Getenv("WEBHOOK_KEY"); r.Secret == "" {
 				r.Token = os.Getenv(variable)
@@ -65,7 +64,7 @@ For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&r.Project, "project", "", "the project of Muster's that works the issues (required)")
-	_ = cmd.MarkFlagRequired("project")
+	cmd.PreRunE = required("project")
 	flags.StringVar(&r.Label, "label", "", "select issues with this label (default, if nothing else selects: muster)")
 	if name == "linear" {
 		flags.StringVar(&r.Team, "team", "", "select issues of this team, by its key or its name")

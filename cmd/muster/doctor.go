@@ -25,7 +25,6 @@ func (a *app) doctor() *cobra.Command {
 project, each agent's login, the clocks, the versions and deployment.mode. It adds the checks of
 muster health. The exit status is 1 if any fails.`,
 		Example: "  muster doctor\n  muster doctor --json | jq '.[] | select(.result != \"pass\")'",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			c.Stale = nil // a check says so
 			done := a.notes.busy(func() string { return "trying this host's paths" })
@@ -65,7 +64,7 @@ func (a *app) health() *cobra.Command {
 	return &cobra.Command{
 		Use: "health", Short: "Say which invariants hold, fail or cannot be observed",
 		Long:    "Say which invariants hold, fail or cannot be observed, and what would repair each. It tries nothing; muster doctor does.",
-		Example: "  muster health", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  muster health",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			h, err := c.Health(ctx)
 			return answer(a, h, err, func() { a.printHealth(h) })
@@ -107,7 +106,7 @@ type release struct {
 func (a *app) version() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Say what this binary is", Long: "Say what this binary is. muster hosts --json has the version that each daemon runs.",
-		Example: "  muster version", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  muster version",
 		RunE: func(*cobra.Command, []string) error {
 			r := release{config.Version(), runtime.GOOS + "/" + runtime.GOARCH, runtime.Version(), ledger.Speaks}
 			return answer(a, r, nil, func() {

@@ -27,7 +27,6 @@ func (a *app) events() *cobra.Command {
 --after goes on with none missed or repeated. --wait prints the next match and ends; to count one that
 may have happened already, add --after or --since. Following carries on if the daemon is back within a minute.`,
 		Example: "  muster events -f --name 'host.*'\n  muster events --ticket T-12 --json\n  muster events --wait --name ticket.blocked --timeout 1h",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			if names {
 				return a.printNamespace()

@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -26,13 +23,15 @@ name an earlier row by its key or its idempotency-key. Rows whose idempotency ke
 used are skipped, so a file that has them can safely be imported again.`,
 		Example: `  echo '{"title": "Build", "run": "make", "needs": ["linux"]}' | muster import -
   muster import tickets.csv`,
-		Args: needs("FILE"),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-			file, err := openImport(args[0])
+			file, err := openInput(args[0])
 			if err != nil {
 				return err
 			}
 			defer file.Close()
+			if info, err := file.Stat(); err == nil && info.Size() >= importfile.MaxBytes {
+				return board.Errorf(board.TooLarge, "%s is over the limit of %d MiB", file.Name(), importfile.MaxBytes>>20).Try("split it, and import each part")
+			}
 			done := a.notes.busy(func() string { return "importing" })
 			result, err := c.Import(ctx, file)
 			done()
@@ -56,27 +55,6 @@ used are skipped, so a file that has them can safely be imported again.`,
 			})
 		}),
 	}
-}
-
-func openImport(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return os.Stdin, nil
-	}
-	info, err := os.Stat(path)
-	switch {
-	case err == nil && info.IsDir():
-		err = errors.New(path + " is a directory")
-	case err == nil && info.Size() >= importfile.MaxBytes:
-		return nil, board.Errorf(board.TooLarge, "%s is over the limit of %d MiB", path, importfile.MaxBytes>>20).Try("split it, and import each part")
-	}
-	var file *os.File
-	if err == nil {
-		file, err = os.Open(path)
-	}
-	if err != nil {
-		return nil, board.Errorf(board.ValidationFailed, "cannot read the file: %v", err).Try("muster import FILE, or - for standard input")
-	}
-	return file, nil
 }
 
 func (a *app) export() *cobra.Command {

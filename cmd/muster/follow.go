@@ -20,7 +20,6 @@ func (a *app) logs() *cobra.Command {
 		Long: `Print a ticket's output, from whichever hosts ran it, oldest run first. Where each
 run starts and ends is noted on standard error.`,
 		Example: "  muster logs T-12\n  muster logs T-12 -f",
-		Args:    needs("KEY"), ValidArgsFunction: a.completeKeys(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			ran, midLine := false, false
 			err := c.Logs(ctx, args[0], follow, func(o wire.Output) error {

@@ -18,7 +18,6 @@ func (a *app) hosts() *cobra.Command {
 		Use:     "hosts",
 		Short:   "List the hosts, or remove one",
 		Example: "  muster hosts\n  muster hosts remove mini",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			hosts, err := c.Hosts(ctx)
 			return answer(a, hosts, err, func() { a.printHosts(hosts) })
@@ -29,8 +28,8 @@ func (a *app) hosts() *cobra.Command {
 		Short: "Remove a host for good",
 		Long: `Remove a host for good. Its runs are stopped and start again elsewhere, its seat
 in the ledger passes on, and its credentials and the API tokens that it made stop working.`,
-		Example: "  muster hosts remove mini",
-		Args:    needs("NAME"), ValidArgsFunction: a.completeHosts(),
+		Example:           "  muster hosts remove mini",
+		ValidArgsFunction: a.completeHosts(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			done := a.notes.busy(func() string { return "waiting for " + plain(args[0]) + " to hand over" })
 			h, err := c.Remove(ctx, args[0])
@@ -72,7 +71,6 @@ func (a *app) owner() *cobra.Command {
 		Use:     "owner KEY",
 		Short:   "Rank the workers for any key, and say why each is passed over",
 		Example: "  muster owner T-12",
-		Args:    needs("KEY"), ValidArgsFunction: a.completeKeys(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			o, err := c.Owner(ctx, args[0])
 			return answer(a, o, err, func() { a.printRanking(o) })
@@ -98,7 +96,7 @@ func (a *app) drain(draining bool) *cobra.Command {
 		cmd = &cobra.Command{Use: "drain [NAME]", Short: "Let a worker finish its runs and take no more", Example: "  muster drain\n  muster drain mini"}
 	}
 	cmd.Long = cmd.Short + ". With no name it is this host."
-	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeHosts()
+	cmd.ValidArgsFunction = a.completeHosts()
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 		if len(args) == 0 {
 			status, err := c.Status(ctx)

@@ -18,7 +18,6 @@ func (a *app) inbox() *cobra.Command {
 		Long: `List what needs a person: questions, approvals, holds, reviews with no reviewer, and
 any other wait that is overdue. The most pressing come first.`,
 		Example: "  muster inbox",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			inbox, err := c.Inbox(ctx)
 			return answer(a, inbox, err, func() {
@@ -46,7 +45,6 @@ func (a *app) plan() *cobra.Command {
 		Long: `Print what the workflow pass would do now, and do none of it. Each ticket's owner acts within
 moments, so the plan is usually empty. One that lasts shows a host that is away, or an action that is refused.`,
 		Example: "  muster plan",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			actions, err := c.Plan(ctx)
 			return answer(a, actions, err, func() {

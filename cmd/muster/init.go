@@ -29,7 +29,6 @@ func (a *app) initProject() *cobra.Command {
 		Long: `Make a project of the repository that you are in. It finds the remote, the base, the gate and the
 agents that are installed, writes ` + projectFile + `, and applies it. A file that is there already is applied as it is.`,
 		Example: "  cd ~/src/shop && muster init\n  muster add \"Reject negative quantities\" --project shop",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			top := gitSays(ctx, "rev-parse", "--show-toplevel")
 			if top == "" {

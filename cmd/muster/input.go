@@ -7,32 +7,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/spf13/cobra"
-
 	"muster/internal/board"
 )
-
-// needs accepts exactly the named arguments.
-func needs(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < len(names) {
-			return fmt.Errorf("%s needs a %s", cmd.Name(), names[len(args)])
-		} else if len(args) > len(names) {
-			return fmt.Errorf("%s does not expect %q; text with spaces needs quotes, and its form is: %s", cmd.Name(), args[len(names)], cmd.Use)
-		}
-		return nil
-	}
-}
-
-// required refuses a command line that leaves a flag out or empty.
-func required(flag string) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flag(flag).Value.String() == "" {
-			return fmt.Errorf("%s needs --%s", cmd.Name(), flag)
-		}
-		return nil
-	}
-}
 
 // checkText refuses what is not UTF-8, which JSON would quietly mend on its way to the daemon.
 func checkText(texts ...string) error {
@@ -42,20 +18,33 @@ func checkText(texts ...string) error {
 	return nil
 }
 
-// readInput reads up to a limit from a file, or for - from standard input.
-func readInput(path string, limit int64) (data []byte, err error) {
-	file := os.Stdin
-	if path != "-" {
-		file, err = os.Open(path)
+// openInput opens a file, or for - standard input.
+func openInput(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	} else if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, unreadable(fmt.Errorf("%s is a directory", path))
 	}
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, limit))
-	}
+	file, err := os.Open(path)
+	return file, unreadable(err)
+}
+
+// readInput reads such a file, up to a limit.
+func readInput(path string, limit int64) ([]byte, error) {
+	file, err := openInput(path)
 	if err != nil {
-		return nil, board.Errorf(board.ValidationFailed, "cannot read the file: %v", err).Try("name a file, or - for standard input")
+		return nil, err
 	}
-	return data, nil
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	return data, unreadable(err)
+}
+
+func unreadable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return board.Errorf(board.ValidationFailed, "cannot read the file: %v", err).Try("name a file, or - for standard input")
 }
 
 // textArgument returns a text, or for - what is on standard input.

@@ -13,7 +13,6 @@ import (
 
 func (a *app) keys() *cobra.Command {
 	verb := func(cmd *cobra.Command, rotate bool) *cobra.Command {
-		cmd.Args, cmd.ValidArgsFunction = needs(), cobra.NoFileCompletions
 		cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			done := a.notes.busy(func() string { return "waiting for the hosts to take the new key" })
 			k, err := c.Keys(ctx, rotate)

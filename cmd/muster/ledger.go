@@ -13,13 +13,13 @@ import (
 
 func (a *app) ledger() *cobra.Command {
 	return parent(&cobra.Command{Use: "ledger", Short: "Move the fleet to another ledger"}, &cobra.Command{
-		Use: "move embedded|git+URL|etcd://HOST:PORT/PREFIX", Short: "Move the fleet to another ledger",
-		Long: `Move the fleet to another ledger, with every ticket, event and fence. It checks that each live worker
-can reach the new one, seals the old one, and copies it. If anything fails, the fleet stays where it was.
+		Use: "move LEDGER", Short: "Move the fleet to another ledger",
+		Long: `Move the fleet to another ledger, with every ticket, event and fence. LEDGER is embedded, git+URL or
+etcd://HOST:PORT/PREFIX. It checks that each live worker can reach the new one, seals the old one, and
+copies it. If anything fails, the fleet stays where it was.
 
 Each host then starts again by itself, and hands its runs over as in a clean stop. To let them finish, pause first.`,
 		Example: "  muster ledger move git+git@example.com:me/muster-ledger.git\n  muster ledger move etcd://etcd.example.com:2379/muster\n  muster ledger move embedded",
-		Args:    needs("LEDGER"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			done := a.notes.busy(func() string { return "moving the ledger" })
 			s, err := moveLedger(ctx, c, args[0])

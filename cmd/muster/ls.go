@@ -36,7 +36,7 @@ type pager func(*client.Client, context.Context, client.Filter) (wire.Page, erro
 // lists makes a command print the pages of a selection.
 func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobra.Command {
 	var limit int
-	cmd.Args = func(*cobra.Command, []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if limit < 0 {
 			return errors.New("--limit cannot be below 0")
 		}
@@ -80,7 +80,6 @@ func (a *app) selects(cmd *cobra.Command, s *client.Selection, run func(context.
 	completeWith(cmd, "priority", board.Priorities...)
 	completeWith(cmd, "mode", board.Modes...)
 	completeWith(cmd, "role", "task", "epic", "review")
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 		s.Search = strings.TrimSpace(s.Search + " " + strings.Join(args, " "))
 		return run(ctx, c)

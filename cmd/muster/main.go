@@ -93,20 +93,8 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 	group("hosts", "Hosts:", a.up(), a.service(), a.invite(), a.token(), a.status(), a.hosts(), a.owner(),
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.ledger(), a.demo())
 	group("upkeep", "Upkeep:", a.doctor(), a.health(), a.backup(), a.restore(), a.recover(), a.archive(), a.keys(), a.version())
+	a.followUsage(root)
 	return root
-}
-
-func suggestFlag(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return err
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if near := config.Nearest(unknown.GetSpecifiedName(), names); config.Resembles(unknown.GetSpecifiedName(), near) {
-		return fmt.Errorf("%w; the nearest is --%s", err, near)
-	}
-	return err
 }
 
 // exit reports how a command ended, and ends the process.
@@ -166,9 +154,8 @@ func (a *app) connect() (*client.Client, error) {
 // calls makes a command's body of a function that talks to the daemon.
 func (a *app) calls(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		a.running = true
 		c, err := a.connect()
-		if err = cmp.Or(err, checkText(a.typed(cmd, args)...)); err != nil {
+		if err = cmp.Or(err, checkText(typed(cmd, args)...)); err != nil {
 			return err
 		}
 		c.Stale = func(age time.Duration) {
@@ -180,9 +167,11 @@ func (a *app) calls(run func(ctx context.Context, c *client.Client, args []strin
 }
 
 // typed lists the arguments and flags that may go to the daemon. A path may be any bytes.
-func (a *app) typed(cmd *cobra.Command, args []string) (texts []string) {
-	if !slices.Contains([]string{"import", "apply", "backup"}, cmd.Name()) {
-		texts = slices.Clone(args)
+func typed(cmd *cobra.Command, args []string) (texts []string) {
+	for i, arg := range args {
+		if argumentAt(cmd, i) != "FILE" {
+			texts = append(texts, arg)
+		}
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if list, ok := f.Value.(pflag.SliceValue); ok {

@@ -25,7 +25,7 @@ func (a *app) open() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "open", Short: "Open the fleet's page in a browser, signed in as you",
 		Long:    "Open the fleet's page in a browser, signed in as you. It also prints the link, which works once, within a minute.",
-		Example: "  muster open\n  MUSTER_TOKEN=$(muster token --person ada) muster open --print", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  muster open\n  MUSTER_TOKEN=$(muster token --person ada) muster open --print",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			link, err := c.SignIn(ctx)
 			if err := answer(a, link, err, func() { a.out.line(plain(link.URL)) }); err != nil || only || a.json {
@@ -62,7 +62,7 @@ func (a *app) top() *cobra.Command {
 	return &cobra.Command{
 		Use: "top", Short: "Watch the fleet in this terminal, and deal with what needs you",
 		Long:    "Watch the fleet in this terminal, and deal with what needs you. Its keys are on its last line.\nWhere the output is not a terminal it prints one screen, and with --json the overview that it is drawn from.",
-		Example: "  muster top", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  muster top",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			var first wire.Overview
 			c.Stale = nil // its sentence says so

@@ -21,22 +21,14 @@ import (
 	"muster/internal/tickets/importfile"
 )
 
-// parent is a command that only holds others.
-func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
-	cmd.AddCommand(children...)
-	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	return cmd
-}
-
 func (a *app) project() *cobra.Command {
 	return parent(&cobra.Command{Use: "project", Short: "Store, list and show projects"}, &cobra.Command{
 		Use: "apply NAME FILE", Short: "Store a project, so that every host agrees on it", Example: "  muster project apply shop muster.yaml",
-		Args: needs("NAME", "FILE"),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			return a.apply(ctx, c, args[0], args[1])
 		}),
 	}, &cobra.Command{
-		Use: "ls", Short: "List the projects", Example: "  muster project ls", Args: needs(),
+		Use: "ls", Short: "List the projects", Example: "  muster project ls",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			projects, err := c.Projects(ctx)
 			return answer(a, projects, err, func() {
@@ -48,7 +40,7 @@ func (a *app) project() *cobra.Command {
 			})
 		}),
 	}, &cobra.Command{
-		Use: "show NAME", Short: "Print a project as it is stored, in a form that apply reads back", Example: "  muster project show shop", Args: needs("NAME"),
+		Use: "show NAME", Short: "Print a project as it is stored, in a form that apply reads back", Example: "  muster project show shop",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			projects, err := c.Projects(ctx)
 			i := slices.IndexFunc(projects, func(p project.Project) bool { return strings.EqualFold(p.Name, args[0]) })

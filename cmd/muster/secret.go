@@ -29,7 +29,6 @@ func (a *app) secret() *cobra.Command {
 		Long: `Say where a secret's value is found. With no flag it is read from standard input, and sealed in the
 ledger for every worker. Each source is read again whenever an agent starts, and after a 401.`,
 		Example: "  muster secret set ANTHROPIC_API_KEY\n  muster secret set CODEX_API_KEY --command 'pass show openai'",
-		Args:    needs("NAME"),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if r == (wire.SecretRequest{}) {
 				r.Value, err = a.readSecret()
@@ -46,10 +45,10 @@ ledger for every worker. Each source is read again whenever an agent starts, and
 	set.Flags().StringVar(&r.File, "file", "", "a file on each host")
 	set.Flags().StringVar(&r.Command, "command", "", "a command that prints it, on each host")
 	return parent(&cobra.Command{Use: "secret", Short: "Register the secrets that agents get"}, set, &cobra.Command{
-		Use: "ls", Short: "List the secrets, without their values", Example: "  muster secret ls", Args: needs(),
+		Use: "ls", Short: "List the secrets, without their values", Example: "  muster secret ls",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error { return list(c.Secrets(ctx)) }),
 	}, &cobra.Command{
-		Use: "rm NAME", Short: "Forget a secret", Example: "  muster secret rm CODEX_API_KEY", Args: needs("NAME"),
+		Use: "rm NAME", Short: "Forget a secret", Example: "  muster secret rm CODEX_API_KEY",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			return list(c.RemoveSecret(ctx, args[0]))
 		}),

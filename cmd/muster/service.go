@@ -43,12 +43,14 @@ func (a *app) service() *cobra.Command {
 	)
 	verb := func(name, short string, run func(context.Context, service) error) *cobra.Command {
 		return &cobra.Command{
-			Use: name, Short: short, Example: "  muster service " + name, Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
-			RunE: func(cmd *cobra.Command, _ []string) error {
+			Use: name, Short: short, Example: "  muster service " + name,
+			PreRunE: func(*cobra.Command, []string) error {
 				if manager != deploy.Systemd && (manager != deploy.Launchd || system) {
 					return errors.New("--for must be systemd or launchd, and --system is only for systemd")
 				}
-				a.running = true
+				return nil
+			},
+			RunE: func(cmd *cobra.Command, _ []string) error {
 				s, err := a.describeService(manager, system)
 				if err != nil {
 					return err

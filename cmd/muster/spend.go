@@ -22,7 +22,6 @@ func (a *app) spend() *cobra.Command {
 		Use: "spend", Short: "Show what agents have spent, and set the caps",
 		Long:    "Show what agents have spent each day, and set the fleet's caps. muster show has a ticket's and its runs'.",
 		Example: "  muster spend\n  muster spend --day 250 --ticket 20",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			for _, name := range []string{"ticket", "ticket-runs", "day", "day-runs"} {
 				if n, _ := strconv.ParseFloat(cmd.Flag(name).Value.String(), 64); cmd.Flag(name).Changed && !(n > 0 && n < 1e12) { // so that NaN is refused too

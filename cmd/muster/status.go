@@ -18,7 +18,6 @@ func (a *app) status() *cobra.Command {
 		Use:     "status",
 		Short:   "Show the fleet at a glance, and what needs attention",
 		Example: "  muster status\n  muster status --json | jq .notices",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			s, err := c.Status(ctx)
 			return answer(a, s, err, func() { a.printStatus(s) })
@@ -68,7 +67,6 @@ func (a *app) pause(paused bool) *cobra.Command {
 		cmd = &cobra.Command{Use: "pause", Short: "Stop the whole fleet from starting tickets; runs go on", Example: "  muster pause"}
 		said = "The fleet is paused. Runs go on, and nothing new starts until muster resume."
 	}
-	cmd.Args, cmd.ValidArgsFunction = needs(), cobra.NoFileCompletions
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		s, err := c.Pause(ctx, paused)
 		return answer(a, s, err, func() { a.out.line(said) })

@@ -13,7 +13,6 @@ import (
 // onTicket makes a command that takes one key, makes one call, and prints its answer.
 func onTicket[T any](a *app, cmd *cobra.Command, call func(*client.Client, context.Context, string) (T, error), forPerson func(T)) *cobra.Command {
 	cmd.Example = "  muster " + cmd.Name() + " T-12"
-	cmd.Args, cmd.ValidArgsFunction = needs("KEY"), a.completeKeys()
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 		value, err := call(c, ctx, args[0])
 		return answer(a, value, err, func() { forPerson(value) })

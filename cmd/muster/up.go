@@ -33,9 +33,7 @@ Ctrl-C or SIGTERM hands its running tickets to other hosts.`,
   muster up --listen 192.0.2.10:7400 --ledger git+git@example.com:me/muster-ledger.git
   muster up --listen 192.0.2.11:7400 --join TOKEN --label gpu
   muster up --listen 192.0.2.12:7400 --join TOKEN --class monitor`,
-		Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			a.running = true
 			if cmd.Flags().Changed("join") && join == "" {
 				return board.Errorf(board.BadUsage, "--join was given an empty token").Try("muster invite, on a host of the fleet")
 			}
@@ -90,9 +88,7 @@ func (a *app) demo() *cobra.Command {
 middle of an edit, and check that the change still lands. It needs no account or network, and
 leaves nothing behind.`,
 		Example: "  muster demo",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			a.running = true
 			story := a.out
 			if a.json {
 				story = a.notes

@@ -28,7 +28,6 @@ short or the time is up. It carries on if the daemon is back within a minute.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: a.completeKeys(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			request.Keys, c.Stale = args, nil
 			done := a.notes.busy(func() string {

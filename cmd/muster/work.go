@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +13,8 @@ import (
 )
 
 // changes makes a command that sends one change to the ticket in its first argument.
-// The command's name is its verb, and the rest of its usage names its arguments.
+// The command's name is its verb.
 func (a *app) changes(cmd *cobra.Command, given *wire.Conditions, request func(args []string) (wire.Change, error)) *cobra.Command {
-	names, _, _ := strings.Cut(cmd.Use, " --")
-	cmd.Args, cmd.ValidArgsFunction = needs(strings.Fields(names)[1:]...), a.completeKeys()
 	cmd.Flags().SortFlags = false
 	cmd.Flags().IntVar(&given.Generation, "generation", 0, "refuse unless this is still the generation that your claim printed")
 	cmd.Flags().IntVar(&given.Version, "if-version", 0, "refuse unless the ticket is still at this version")
@@ -108,17 +105,10 @@ if the lifecycle allows it. A running ticket moves once its run has been stopped
 	f.BoolVar(&r.NoReport, "no-report", false, "deliver with no report, for a --reason")
 	f.BoolVar(&r.Steal, "steal", false, "claim it though it is assigned to someone else")
 	completeWith(cmd, "code", append([]board.BlockedReason{"E1", "E2", "E3", "E4", "E5"}, board.BlockedReasons...)...)
-	a.changes(cmd, &r.Conditions, func(args []string) (wire.Change, error) {
+	return a.changes(cmd, &r.Conditions, func(args []string) (wire.Change, error) {
 		r.Status = args[1]
 		return r, nil
 	})
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) == 1 {
-			return words(board.Statuses), cobra.ShellCompDirectiveNoFileComp
-		}
-		return a.completeKeys()(cmd, args, typed)
-	}
-	return cmd
 }
 
 func (a *app) report() *cobra.Command {
@@ -209,8 +199,6 @@ func (a *app) retry() *cobra.Command {
 func (a *app) steer(request wire.Change, cmd *cobra.Command) *cobra.Command {
 	cmd.Long += "\n\nIt takes the keys in order, and stops at one that is refused. With several, --json prints a line for each."
 	cmd.Example = "  muster " + cmd.Name() + " T-12 T-13"
-	cmd.Args = func(cmd *cobra.Command, args []string) error { return needs("KEY")(cmd, args[:min(1, len(args))]) }
-	cmd.ValidArgsFunction = a.completeKeys()
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, keys []string) (err error) {
 		for i := 0; i < len(keys) && err == nil; i++ {
 			err = a.change(ctx, c, client.Verb(cmd.Name()), keys[i], request)

@@ -67,7 +67,7 @@ func (a *app) top() *cobra.Command {
 			var first wire.Overview
 			c.Stale = nil // its sentence says so
 			err := c.Overview(ctx, client.Watch{}, func(o wire.Overview) error { first = o; return nil })
-			if style := (top.Style{Plain: plain, Coloured: a.out.coloured}); err != nil || a.json || !a.out.terminal {
+			if style := (top.Style{Plain: plain, Paint: a.out.paintAs}); err != nil || a.json || !a.out.terminal {
 				return answer(a, first, err, func() { a.out.line(top.Print(first, style)) })
 			} else if err := top.Run(ctx, c, first, style); err != nil {
 				return board.Errorf(board.HostFault, "the terminal cannot be used: %v", err).Try("muster top | cat")

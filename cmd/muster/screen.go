@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -28,13 +29,23 @@ const (
 	cyan   colour = "36"
 )
 
-// colours are by ticket status, answer, tier and host state.
-var colours = map[string]colour{
-	"done": green, "in_progress": cyan, "blocked": red, "canceled": faint, "awaiting": yellow, "in_review": yellow,
-	"met": green, "partial": yellow, "not_met": red, "overdue": yellow, "escalated": red,
-	"pass": green, "warn": yellow, "unobserved": yellow, "fail": red,
-	"live": green, "suspect": yellow, "held": yellow, "draining": yellow, "expired": red, "left": faint,
-}
+// colours are by the word for a state: of a ticket, an answer, an alert, a check, a host, a run or the fleet.
+var colours = func() map[string]colour {
+	byWord := map[string]colour{}
+	for c, words := range map[colour]string{
+		bold:   "bold",
+		faint:  "faint canceled left stopped",
+		cyan:   "in_progress in_review running",
+		green:  "done met pass live succeeded well",
+		yellow: "awaiting partial overdue warn unobserved suspect held draining challenged failed faulted attention",
+		red:    "blocked not_met escalated fail expired lost trouble stale",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			byWord[word] = c
+		}
+	}
+	return byWord
+}()
 
 // screen is standard output or standard error.
 type screen struct {
@@ -57,13 +68,12 @@ func (s *screen) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// state paints a status or a state in its own colour. Any other word is padded to match.
-func (s *screen) state(word string) string {
-	if c, ok := colours[word]; ok {
-		return s.paint(c, word)
-	}
-	return s.paint(normal, word)
+// paintAs paints text in the colour of a state. For any other word it is padded to match.
+func (s *screen) paintAs(state, text string) string {
+	return s.paint(cmp.Or(colours[state], normal), text)
 }
+
+func (s *screen) state(word string) string { return s.paintAs(word, word) }
 
 func (s *screen) table(rows [][]string) {
 	var text strings.Builder

@@ -22,12 +22,6 @@ type form struct {
 	then    func(string) tea.Cmd
 }
 
-// refused brings a form back with its text, so that nothing that was typed is lost.
-func (f form) refused(err error) *form {
-	f.about = err.Error()
-	return &f
-}
-
 func (m *model) fill(key tea.KeyPressMsg) tea.Cmd {
 	f := m.form
 	n, _ := strconv.Atoi(key.Text)
@@ -52,28 +46,19 @@ func (m *model) fill(key tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-// do makes a call away from the screen's own goroutine.
-func (m *model) do(call func() (string, error)) tea.Cmd {
-	return func() tea.Msg {
-		said, err := call()
-		if err != nil {
-			return result(err.Error())
-		}
-		return result(said)
-	}
-}
-
 func show(f *form) tea.Cmd { return func() tea.Msg { return f } }
 
-// submit is do for a form's text.
-func submit(f *form, call func(text string) (string, error)) *form {
+// submit has a form make a call with its text, away from the screen's own goroutine. A refusal brings the form back.
+func submit(f *form, call func(text string) (tea.Msg, error)) *form {
 	f.then = func(text string) tea.Cmd {
 		return func() tea.Msg {
-			said, err := call(text)
+			msg, err := call(text)
 			if err != nil {
-				return f.refused(err)
+				again := *f // with its text, so that nothing that was typed is lost
+				again.about = err.Error()
+				return &again
 			}
-			return result(said)
+			return msg
 		}
 	}
 	return f
@@ -81,15 +66,9 @@ func submit(f *form, call func(text string) (string, error)) *form {
 
 func (m *model) search() *form {
 	f := &form{label: "Search (words, host:NAME, project:NAME, priority:high, status:todo)", text: m.filter}
-	f.then = func(text string) tea.Cmd {
-		return func() tea.Msg {
-			if err := m.api.Overview(m.ctx, client.Watch{Selection: selection(text)}, func(wire.Overview) error { return nil }); err != nil {
-				return f.refused(err)
-			}
-			return filter(text)
-		}
-	}
-	return f
+	return submit(f, func(text string) (tea.Msg, error) {
+		return filter(text), m.api.Overview(m.ctx, client.Watch{Selection: selection(text)}, func(wire.Overview) error { return nil })
+	})
 }
 
 func (m *model) filing() *form {
@@ -99,17 +78,17 @@ func (m *model) filing() *form {
 	if s.Operates {
 		workers = append(workers, command)
 	}
-	file := func(d board.Draft) (string, error) {
+	file := func(d board.Draft) (tea.Msg, error) {
 		t, _, err := m.api.Add(m.ctx, d)
-		return "Filed " + t.Key, err
+		return result("Filed " + t.Key), err
 	}
 	return &form{label: "A new ticket, worked by", choices: workers, then: func(worker string) tea.Cmd {
 		if worker == command {
 			return show(&form{label: "Title", then: func(title string) tea.Cmd {
-				return show(submit(&form{label: "Command"}, func(run string) (string, error) { return file(board.Draft{Title: title, Run: run}) }))
+				return show(submit(&form{label: "Command"}, func(run string) (tea.Msg, error) { return file(board.Draft{Title: title, Run: run}) }))
 			}})
 		}
-		return show(submit(&form{label: "Title"}, func(title string) (string, error) {
+		return show(submit(&form{label: "Title"}, func(title string) (tea.Msg, error) {
 			return file(board.Draft{Title: title, Project: strings.TrimPrefix(worker, person)})
 		}))
 	}}
@@ -122,9 +101,9 @@ func (m *model) accept(key string, version int, o board.Offer, about string) tea
 		label += " (Enter to do it)"
 	}
 	with := func(code string) tea.Cmd {
-		return show(submit(&form{about: about, label: label}, func(text string) (string, error) {
+		return show(submit(&form{about: about, label: label}, func(text string) (tea.Msg, error) {
 			t, err := m.api.Accept(m.ctx, key, version, o, text, strings.Split(code, " ")[0])
-			return fmt.Sprintf("%s is %s", t.Key, t.Status), err
+			return result(fmt.Sprintf("%s is %s", t.Key, t.Status)), err
 		}))
 	}
 	if o.Codes != nil {
@@ -155,10 +134,9 @@ func (m *model) drain(p wire.Post) tea.Cmd {
 	if !m.fleet.Summary.Operates || p.Class != "worker" {
 		return nil
 	}
-	return show(&form{label: p.Name, choices: []string{map[bool]string{true: "Undrain", false: "Drain"}[p.Draining]}, then: func(string) tea.Cmd {
-		return m.do(func() (string, error) {
-			_, err := m.api.Drain(m.ctx, p.Name, !p.Draining)
-			return "", err
-		})
-	}})
+	f := &form{label: p.Name, choices: []string{map[bool]string{true: "Undrain", false: "Drain"}[p.Draining]}}
+	return show(submit(f, func(string) (tea.Msg, error) {
+		_, err := m.api.Drain(m.ctx, p.Name, !p.Draining)
+		return nil, err
+	}))
 }

@@ -149,9 +149,9 @@ func (m *model) press(key string) tea.Cmd {
 	case key == "enter" && at >= 0:
 		return rows[at].open()
 	case key == "p" && summary.Operates:
-		m.form = submit(&form{label: map[bool]string{true: "Resume", false: "Pause"}[summary.Paused] + " the fleet (Enter to do it)"}, func(string) (string, error) {
+		m.form = submit(&form{label: map[bool]string{true: "Resume", false: "Pause"}[summary.Paused] + " the fleet (Enter to do it)"}, func(string) (tea.Msg, error) {
 			_, err := m.api.Pause(m.ctx, !summary.Paused)
-			return "", err
+			return nil, err
 		})
 	case key == "n" && !summary.ReadOnly:
 		m.form = m.filing()

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -132,3 +133,22 @@ func DataDir(given string) (string, error) {
 type Error struct{ Message, Hint string }
 
 func (e *Error) Error() string { return e.Message }
+
+// check finds settings that are wrong together.
+func (s *Settings) check() error {
+	switch {
+	case (s.TLSCert == "") != (s.TLSKey == ""):
+		return &Error{"tls_cert and tls_key go together", "give both, or neither"}
+	case (s.LedgerCert == "") != (s.LedgerKey == ""):
+		return &Error{"ledger_cert and ledger_key go together", "give both, or neither"}
+	case s.TLSCert == "" && !Loopback(s.HTTP):
+		return &Error{fmt.Sprintf("http: %s is off loopback, where the API needs TLS", s.HTTP),
+			"add --tls-cert FILE --tls-key FILE, or use --metrics HOST:PORT if it is only for Prometheus"}
+	case s.AlertWebhook != "" && s.AlertCommand != "":
+		return &Error{"alert_webhook and alert_command are both set", "keep one; a command can also call a webhook"}
+	case s.ProbeTimeout >= s.ProbeInterval:
+		return &Error{fmt.Sprintf("probe_timeout: %v is not shorter than probe_interval, %v", s.ProbeTimeout, s.ProbeInterval),
+			"lower probe_timeout or raise probe_interval"}
+	}
+	return nil
+}

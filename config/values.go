@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,9 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
 )
 
@@ -91,27 +88,6 @@ func oneOf(choices ...string) parser[string] {
 	}
 }
 
-// Nearest returns the choice that s is most likely a slip for.
-func Nearest[T ~string](s string, choices []T) T {
-	s = strings.ToLower(s[:min(len(s), 64)])
-	letters := func(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
-	// The second term favours a choice with the same letters in another order.
-	distance := func(choice T) int {
-		if s != string(choice) && abbreviates(s, string(choice)) {
-			return 1
-		}
-		return 2*levenshtein.ComputeDistance(s, string(choice)) + levenshtein.ComputeDistance(letters(s), letters(string(choice)))
-	}
-	return slices.MinFunc(choices, func(a, b T) int { return distance(a) - distance(b) })
-}
-
-func abbreviates(s, word string) bool { return len(s) >= 4 && strings.HasPrefix(word, s) }
-
-// Resembles reports whether s could be a slip for word.
-func Resembles(s, word string) bool {
-	return abbreviates(s, word) || len(s) <= len(word)+2 && levenshtein.ComputeDistance(s, word) <= 2
-}
-
 func address(lowest, highest int) parser[string] {
 	return func(s string) (string, error) {
 		host, port, err := net.SplitHostPort(s)
@@ -172,60 +148,6 @@ func boolean(s string) (bool, error) {
 	return false, errors.New("is not true or false")
 }
 
-const (
-	day     = 24 * time.Hour
-	century = 36500 * day
-)
-
-// ParseDuration is [time.ParseDuration] with days too, in any letter case.
-func ParseDuration(s string) (time.Duration, error) {
-	s = strings.ToLower(strings.ReplaceAll(s, " ", ""))
-	count, rest, found := strings.Cut(s, "d")
-	if days, err := strconv.ParseFloat(count, 64); found && err == nil && days >= 0 && days <= float64(century/day) {
-		d, err := time.ParseDuration(cmp.Or(rest, "0"))
-		return time.Duration(days*float64(day)) + d, err
-	}
-	return time.ParseDuration(s)
-}
-
-// Span words a duration with no unit that is zero.
-func Span(d time.Duration) string {
-	if d > day && d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
-}
-
-func duration(least, most time.Duration) parser[time.Duration] {
-	return func(s string) (time.Duration, error) {
-		d, err := ParseDuration(s)
-		if err != nil || d < least || d > most {
-			return 0, fmt.Errorf("is not a duration with a unit, from %v to %v", Span(least), Span(most))
-		}
-		return d, nil
-	}
-}
-
-// limits reads two durations. A bare number counts minutes.
-func limits(s string) (Limits, error) {
-	var times []time.Duration
-	for text := range strings.FieldsFuncSeq(s, func(r rune) bool { return strings.ContainsRune(",;/ ", r) }) {
-		if _, err := strconv.ParseFloat(text, 64); err == nil {
-			text += "m"
-		}
-		d, err := duration(0, 365*24*time.Hour)(text)
-		if err != nil {
-			times = nil
-			break
-		}
-		times = append(times, d)
-	}
-	if len(times) != 2 || times[0] > times[1] {
-		return Limits{}, errors.New("is not two times, the shorter first, such as 90m,24h or in minutes 90,1440")
-	}
-	return Limits{times[0], times[1]}, nil
-}
-
 func size(s string) (int64, error) {
 	n, err := humanize.ParseBytes(s)
 	if err != nil || n > 1<<60 {
@@ -263,23 +185,4 @@ func Loopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	ip, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
-// check finds settings that are wrong together.
-func (s *Settings) check() error {
-	switch {
-	case (s.TLSCert == "") != (s.TLSKey == ""):
-		return &Error{"tls_cert and tls_key go together", "give both, or neither"}
-	case (s.LedgerCert == "") != (s.LedgerKey == ""):
-		return &Error{"ledger_cert and ledger_key go together", "give both, or neither"}
-	case s.TLSCert == "" && !Loopback(s.HTTP):
-		return &Error{fmt.Sprintf("http: %s is off loopback, where the API needs TLS", s.HTTP),
-			"add --tls-cert FILE --tls-key FILE, or use --metrics HOST:PORT if it is only for Prometheus"}
-	case s.AlertWebhook != "" && s.AlertCommand != "":
-		return &Error{"alert_webhook and alert_command are both set", "keep one; a command can also call a webhook"}
-	case s.ProbeTimeout >= s.ProbeInterval:
-		return &Error{fmt.Sprintf("probe_timeout: %v is not shorter than probe_interval, %v", s.ProbeTimeout, s.ProbeInterval),
-			"lower probe_timeout or raise probe_interval"}
-	}
-	return nil
 }

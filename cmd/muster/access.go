@@ -25,7 +25,7 @@ func (a *app) invite() *cobra.Command {
   muster invite --class monitor --ttl 10m`,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			v, err := c.Invite(ctx, request)
-			if err := answer(a, v, err, func() { a.out.line(v.Token) }); err != nil {
+			if err := a.print(v, err, func() { a.out.line(v.Token) }); err != nil {
 				return err
 			}
 			a.note(fmt.Sprintf("This admits one %s within %s, through %s.", v.Class, span(time.Until(v.Expires)+time.Second), strings.Join(v.Addresses, " or ")))
@@ -64,14 +64,14 @@ may file, claim, deliver and review. A token made on a monitor can only read.`,
 			return board.Errorf(board.BadUsage, "--revoke-all takes no other flag: one actor's tokens cannot be revoked alone").Try("muster token --revoke-all")
 		} else if revokeAll {
 			status, err := c.RevokeTokens(ctx)
-			return answer(a, status, err, func() { a.out.line("Every API token made so far is revoked.") })
+			return a.print(status, err, func() { a.out.line("Every API token made so far is revoked.") })
 		}
 		// An unset variable in a script must not yield the operator's token.
 		if (cmd.Flags().Changed("person") || cmd.Flags().Changed("agent")) && request.Person+request.Agent == "" {
 			return board.Errorf(board.BadUsage, "the name is empty").Try("muster token --person ada")
 		}
 		t, err := c.Token(ctx, request)
-		return answer(a, t, err, func() { a.out.line(t.Token) })
+		return a.print(t, err, func() { a.out.line(t.Token) })
 	})
 	cmd.Flags().StringVar(&request.Person, "person", "", "make it this person's")
 	cmd.Flags().StringVar(&request.Agent, "agent", "", "make it this agent's")

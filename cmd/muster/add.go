@@ -49,7 +49,7 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 			done := a.notes.busy(func() string { return "waiting for the ledger" })
 			t, fresh, err := c.Add(ctx, d)
 			done()
-			return answer(a, t, err, func() {
+			return a.print(t, err, func() {
 				a.out.line(t.Key)
 				switch {
 				case !fresh:

@@ -52,7 +52,7 @@ func (a *app) skill() *cobra.Command {
 		Short:   "Print the skill file that teaches an agent the board",
 		Example: "  mkdir -p .claude/skills/muster && muster skill > .claude/skills/muster/SKILL.md",
 		RunE: func(*cobra.Command, []string) error {
-			return answer(a, mcp.Skill, nil, func() { _, _ = a.out.WriteString(mcp.Skill) })
+			return a.print(mcp.Skill, nil, func() { _, _ = a.out.WriteString(mcp.Skill) })
 		},
 	}
 }

@@ -35,7 +35,7 @@ type archived struct {
 }
 
 func (a *app) showArchived() *cobra.Command {
-	cmd := onTicket(a, &cobra.Command{Use: "show KEY", Short: "Show an archived ticket, with its documents, history and logs"},
+	cmd := a.onTicket(&cobra.Command{Use: "show KEY", Short: "Show an archived ticket, with its documents, history and logs"},
 		func(c *client.Client, ctx context.Context, key string) (t archived, err error) {
 			if t.Ticket, err = c.Ticket(ctx, key); err != nil {
 				return t, err
@@ -68,7 +68,7 @@ func (a *app) tidies(cmd *cobra.Command, verb string, call func(*client.Client, 
 		done := a.notes.busy(func() string { return "working through the archive" })
 		t, err := call(c, ctx, r)
 		done()
-		return answer(a, t, err, func() {
+		return a.print(t, err, func() {
 			did := strings.ToUpper(verb[:1]) + verb[1:] + "d"
 			if t.DryRun {
 				did = "Would " + verb

@@ -18,7 +18,7 @@ import (
 
 func (a *app) connectTracker() *cobra.Command {
 	list := func(all []wire.Connection, err error) error {
-		return answer(a, all, err, func() {
+		return a.print(all, err, func() {
 			rows := [][]string{{"NAME", "PROJECT", "SELECTS", "POLLER", ""}}
 			for _, c := range all {
 				rows = append(rows, []string{c.Name, c.Project, plain(selection(c.Connection)), plain(c.Poller), a.out.paint(red, plain(c.Trouble))})
@@ -58,7 +58,7 @@ For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable
 			done := a.notes.busy(func() string { return "asking " + title })
 			connected, err := c.Connect(ctx, r)
 			done()
-			return answer(a, connected, err, func() { a.printConnected(connected, r.DryRun) })
+			return a.print(connected, err, func() { a.printConnected(connected, r.DryRun) })
 		}),
 	}
 	flags := cmd.Flags()

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,8 +13,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/health"
 	"muster/internal/health/doctor"
-	"muster/internal/ledger"
-	"muster/ownership"
 )
 
 func (a *app) doctor() *cobra.Command {
@@ -34,7 +31,7 @@ muster health. The exit status is 1 if any fails.`,
 			} else if err != nil {
 				results = []doctor.Result{{Check: "daemon", Result: doctor.Fail, Message: err.Error(), Hint: board.AsError(err).Hint}}
 			}
-			_ = answer(a, results, nil, func() { a.printResults(results) })
+			_ = a.print(results, nil, func() { a.printResults(results) })
 			if slices.ContainsFunc(results, func(r doctor.Result) bool { return r.Result == doctor.Fail }) {
 				return errSaid
 			}
@@ -67,7 +64,7 @@ func (a *app) health() *cobra.Command {
 		Example: "  muster health",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			h, err := c.Health(ctx)
-			return answer(a, h, err, func() { a.printHealth(h) })
+			return a.print(h, err, func() { a.printHealth(h) })
 		}),
 	}
 }
@@ -93,25 +90,4 @@ func repairNote(n health.Notice) string {
 		return ""
 	}
 	return fmt.Sprintf(" (with repair_%s: enforce, the fleet would act by itself)", n.Repair)
-}
-
-// release says what this binary is.
-type release struct {
-	Version   string              `json:"version"`
-	Platform  string              `json:"platform"`
-	Go        string              `json:"go"`
-	Protocols ownership.Protocols `json:"protocols"`
-}
-
-func (a *app) version() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Say what this binary is", Long: "Say what this binary is. muster hosts --json has the version that each daemon runs.",
-		Example: "  muster version",
-		RunE: func(*cobra.Command, []string) error {
-			r := release{config.Version(), runtime.GOOS + "/" + runtime.GOARCH, runtime.Version(), ledger.Speaks}
-			return answer(a, r, nil, func() {
-				a.out.line(fmt.Sprintf("muster %s for %s, built with %s, protocol %d", r.Version, r.Platform, r.Go, r.Protocols.Newest))
-			})
-		},
-	}
 }

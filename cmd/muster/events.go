@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -68,7 +66,7 @@ may have happened already, add --after or --since. Following carries on if the d
 }
 
 func (a *app) printNamespace() error {
-	return answer(a, board.Namespace, nil, func() {
+	return a.print(board.Namespace, nil, func() {
 		var rows [][]string
 		for _, m := range board.Namespace {
 			rows = append(rows, []string{string(m.Name), m.Means})
@@ -88,7 +86,7 @@ func (a *app) printEvents(ctx context.Context, c *client.Client, filter client.E
 	}
 	for {
 		err := c.Events(ctx, filter, func(e wire.Event) error {
-			_ = answer(a, e, nil, func() {
+			_ = a.print(e, nil, func() {
 				when := a.out.paint(faint, e.Time.Local().Format("Jan _2 15:04:05.000"))
 				a.out.line(fmt.Sprintf("%s  %-16s %-8s %s", when, e.Name, plain(cmp.Or(e.Ticket, e.Host)), plain(e.Message)))
 			})
@@ -101,20 +99,4 @@ func (a *app) printEvents(ctx context.Context, c *client.Client, filter client.E
 			return err
 		}
 	}
-}
-
-// comesBack reports whether a call failed because the daemon went away, and that is back within a minute, as under its service manager.
-func comesBack(ctx context.Context, c *client.Client, cause error) bool {
-	const absence = time.Minute
-	away := func(err error) bool {
-		failure, ok := errors.AsType[*board.Error](err)
-		return ok && failure.Code == board.Unreachable
-	}
-	for gone := time.Now(); away(cause) && ctx.Err() == nil && time.Since(gone) < absence; {
-		time.Sleep(200 * time.Millisecond)
-		if _, cause = c.Hosts(ctx); cause == nil {
-			return true
-		}
-	}
-	return false
 }

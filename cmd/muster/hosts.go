@@ -20,7 +20,7 @@ func (a *app) hosts() *cobra.Command {
 		Example: "  muster hosts\n  muster hosts remove mini",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			hosts, err := c.Hosts(ctx)
-			return answer(a, hosts, err, func() { a.printHosts(hosts) })
+			return a.print(hosts, err, func() { a.printHosts(hosts) })
 		}),
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -37,7 +37,7 @@ in the ledger passes on, and its credentials and the API tokens that it made sto
 			if err == nil && h.Detail != "removed" {
 				err = board.Errorf(board.Conflict, "%s has yet to hand over its runs or its seat; it will be removed once it has", h.Name).Try("muster status")
 			}
-			return answer(a, h, err, func() {
+			return a.print(h, err, func() {
 				a.out.line(h.Name + " is removed.")
 				if s, err := c.Status(ctx); err == nil && s.Ledger.Survives == 0 && s.Host != h.Name {
 					a.note("The fleet may now stop if it loses one more host. See muster status.")
@@ -73,7 +73,7 @@ func (a *app) owner() *cobra.Command {
 		Example: "  muster owner T-12",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			o, err := c.Owner(ctx, args[0])
-			return answer(a, o, err, func() { a.printRanking(o) })
+			return a.print(o, err, func() { a.printRanking(o) })
 		}),
 	}
 }
@@ -106,7 +106,7 @@ func (a *app) drain(draining bool) *cobra.Command {
 			args = []string{status.Host}
 		}
 		h, err := c.Drain(ctx, args[0], draining)
-		return answer(a, h, err, func() {
+		return a.print(h, err, func() {
 			if draining {
 				a.out.line(fmt.Sprintf("%s is draining, with %s left to finish.", h.Name, count(h.Running, "run")))
 			} else {

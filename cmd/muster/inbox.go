@@ -20,7 +20,7 @@ any other wait that is overdue. The most pressing come first.`,
 		Example: "  muster inbox",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			inbox, err := c.Inbox(ctx)
-			return answer(a, inbox, err, func() {
+			return a.print(inbox, err, func() {
 				for i, n := range inbox[:min(len(inbox), tableRows)] {
 					if i > 0 {
 						a.out.line("")
@@ -47,7 +47,7 @@ moments, so the plan is usually empty. One that lasts shows a host that is away,
 		Example: "  muster plan",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			actions, err := c.Plan(ctx)
-			return answer(a, actions, err, func() {
+			return a.print(actions, err, func() {
 				rows := [][]string{{"STAGE", "ACTION", "KEY", "OWNER", "REASON"}}
 				for _, action := range actions {
 					reason := plain(action.Reason)

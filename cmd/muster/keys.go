@@ -17,7 +17,7 @@ func (a *app) keys() *cobra.Command {
 			done := a.notes.busy(func() string { return "waiting for the hosts to take the new key" })
 			k, err := c.Keys(ctx, rotate)
 			done()
-			return answer(a, k, err, func() {
+			return a.print(k, err, func() {
 				gossip := "the fleet's first"
 				if k.Serial > 0 {
 					gossip = fmt.Sprintf("rotated %s, last %s ago", count(k.Serial, "time"), span(time.Since(k.Rotated)))

@@ -47,7 +47,7 @@ func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobr
 			limit = tableRows
 		}
 		tickets, next, err := listTickets(ctx, c, page, *filter, limit)
-		return answer(a, tickets, err, func() {
+		return a.print(tickets, err, func() {
 			if a.printTickets(tickets); len(tickets) == 0 {
 				a.note("No tickets to list.")
 			} else if next != "" {

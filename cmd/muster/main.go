@@ -2,20 +2,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
-	"time"
+	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"muster/config"
-	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/runner/driver"
@@ -126,7 +124,7 @@ func (a *app) exit(err error) {
 func (a *app) complain(failure *board.Error) {
 	_ = a.out.Flush()
 	if a.json {
-		printJSON(a.out, wire.Failure{Error: failure})
+		a.out.json(wire.Failure{Error: failure})
 		return
 	}
 	if problems := failure.Details.Problems; len(problems) > 1 {
@@ -142,50 +140,21 @@ func (a *app) complain(failure *board.Error) {
 	}
 }
 
-func (a *app) connect() (*client.Client, error) {
-	token := os.Getenv("MUSTER_TOKEN")
-	if address := os.Getenv("MUSTER_URL"); address != "" && a.dataDir == "" {
-		return client.Remote(address, token)
-	}
-	dir, err := config.DataDir(a.dataDir)
-	return client.Local(dir, token), err
-}
-
-// calls makes a command's body of a function that talks to the daemon.
-func (a *app) calls(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		c, err := a.connect()
-		if err = cmp.Or(err, checkText(typed(cmd, args)...)); err != nil {
-			return err
-		}
-		c.Stale = func(age time.Duration) {
-			c.Stale = nil
-			a.note(fmt.Sprintf("this host cannot reach the ledger; what it knows is %v old", age))
-		}
-		return run(cmd.Context(), c, args)
-	}
-}
-
-// typed lists the arguments and flags that may go to the daemon. A path may be any bytes.
-func typed(cmd *cobra.Command, args []string) (texts []string) {
-	for i, arg := range args {
-		if argumentAt(cmd, i) != "FILE" {
-			texts = append(texts, arg)
-		}
-	}
-	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			texts = append(texts, list.GetSlice()...)
-		} else if f.Name != "data-dir" && f.Name != "report" {
-			texts = append(texts, f.Value.String())
-		}
-	})
-	return texts
-}
-
 // note tells the person something that is not part of the answer.
 func (a *app) note(text string) {
 	_ = a.out.Flush()
 	a.notes.line(a.notes.paint(faint, plain(text)))
 	_ = a.notes.Flush()
+}
+
+// untilSignal ends at the first request to stop. A second one ends the process at once.
+func untilSignal(ctx context.Context) context.Context {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed log is no reason to die
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx
 }

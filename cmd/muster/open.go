@@ -13,11 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"muster/cmd/muster/top"
 	"muster/config"
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
-	"muster/internal/board"
 )
 
 func (a *app) open() *cobra.Command {
@@ -28,7 +26,7 @@ func (a *app) open() *cobra.Command {
 		Example: "  muster open\n  MUSTER_TOKEN=$(muster token --person ada) muster open --print",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			link, err := c.SignIn(ctx)
-			if err := answer(a, link, err, func() { a.out.line(plain(link.URL)) }); err != nil || only || a.json {
+			if err := a.print(link, err, func() { a.out.line(plain(link.URL)) }); err != nil || only || a.json {
 				return err
 			} else if err := a.browse(ctx, link.URL); err != nil {
 				a.note(fmt.Sprintf("No browser could be started (%v). Open that link within a minute.", err))
@@ -56,23 +54,4 @@ func (a *app) browse(ctx context.Context, link string) error {
 		args = []string{map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"]}
 	}
 	return exec.CommandContext(context.WithoutCancel(ctx), args[0], append(args[1:], page)...).Start()
-}
-
-func (a *app) top() *cobra.Command {
-	return &cobra.Command{
-		Use: "top", Short: "Watch the fleet in this terminal, and deal with what needs you",
-		Long:    "Watch the fleet in this terminal, and deal with what needs you. Its keys are on its last line.\nWhere the output is not a terminal it prints one screen, and with --json the overview that it is drawn from.",
-		Example: "  muster top",
-		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
-			var first wire.Overview
-			c.Stale = nil // its sentence says so
-			err := c.Overview(ctx, client.Watch{}, func(o wire.Overview) error { first = o; return nil })
-			if style := (top.Style{Plain: plain, Paint: a.out.paintAs}); err != nil || a.json || !a.out.terminal {
-				return answer(a, first, err, func() { a.out.line(top.Print(first, style)) })
-			} else if err := top.Run(ctx, c, first, style); err != nil {
-				return board.Errorf(board.HostFault, "the terminal cannot be used: %v", err).Try("muster top | cat")
-			}
-			return nil
-		}),
-	}
 }

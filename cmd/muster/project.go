@@ -31,7 +31,7 @@ func (a *app) project() *cobra.Command {
 		Use: "ls", Short: "List the projects", Example: "  muster project ls",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			projects, err := c.Projects(ctx)
-			return answer(a, projects, err, func() {
+			return a.print(projects, err, func() {
 				rows := [][]string{{"NAME", "BASE", "LAND", "WORKER", "REVIEWER", "REPOSITORY"}}
 				for _, p := range projects {
 					rows = append(rows, []string{p.Name, plain(p.Base), p.Land, plain(p.Worker), plain(p.Reviewer), plain(p.Repo)})
@@ -50,7 +50,7 @@ func (a *app) project() *cobra.Command {
 				return board.Errorf(board.NoSuchThing, "there is no project %.70q", args[0]).Try("muster project ls")
 			}
 			file, err := yaml.Marshal(projects[i])
-			return answer(a, projects[i], err, func() { a.out.line(indent(string(file), "")) })
+			return a.print(projects[i], err, func() { a.out.line(indent(string(file), "")) })
 		}),
 	})
 }
@@ -65,7 +65,7 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string) er
 		return err
 	}
 	p, err := c.ApplyProject(ctx, name, dir, file)
-	return answer(a, p, err, func() {
+	return a.print(p, err, func() {
 		lands := "leaves each branch for you to merge"
 		switch p.Land {
 		case project.Merge:

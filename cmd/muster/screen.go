@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
 )
@@ -87,48 +85,10 @@ func (s *screen) table(rows [][]string) {
 	}
 }
 
-func printJSON[T any](s *screen, value T) {
+func (s *screen) json(value any) {
 	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
-}
-
-func printIndented[T any](s *screen, value T) {
-	data, _ := json.MarshalIndent(value, "", "  ") // it came as JSON
-	s.line(string(data))
-}
-
-// answer prints the value of a call: as JSON if that was asked for, and otherwise for a person.
-func answer[T any](a *app, value T, err error, forPerson func()) error {
-	switch {
-	case err != nil:
-	case a.json:
-		printJSON(a.out, value)
-	default:
-		forPerson()
-	}
-	return err
-}
-
-// plain makes text safe for one line of a terminal: it can move no cursor, and hide nothing.
-func plain(text string) string { return escape(text, "") }
-
-// escape spells out each control character that is not in keep.
-func escape(text, keep string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
-// indent is plain for text of several lines.
-func indent(text, by string) string {
-	return strings.ReplaceAll(escape(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n\t"), "\n", "\n"+by)
 }
 
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
@@ -172,32 +132,4 @@ func (s *screen) busy(doing func() string) (done func()) {
 		close(stop)
 		<-stopped
 	}
-}
-
-// span words a duration in its largest unit.
-func span(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", max(0, int(d.Seconds())))
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(d.Hours()))
-	}
-	return fmt.Sprintf("%dd", int(d.Hours()/24))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// text returns a field that may be null, made safe.
-func text(field *string) string {
-	if field == nil {
-		return ""
-	}
-	return plain(*field)
 }

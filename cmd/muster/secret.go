@@ -16,7 +16,7 @@ import (
 func (a *app) secret() *cobra.Command {
 	var r wire.SecretRequest
 	list := func(secrets []wire.Secret, err error) error {
-		return answer(a, secrets, err, func() {
+		return a.print(secrets, err, func() {
 			rows := [][]string{{"NAME", "SOURCE", "WHERE"}}
 			for _, s := range secrets {
 				rows = append(rows, []string{s.Name, s.Source, plain(s.Where)})

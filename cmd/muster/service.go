@@ -64,7 +64,7 @@ func (a *app) service() *cobra.Command {
 		verb("uninstall", "Stop it and remove the service; its data stays", a.uninstallService),
 		verb("status", "Say whether it is installed and running", a.serviceStatus),
 		verb("print", "Print the unit or the plist, and change nothing", func(_ context.Context, s service) error {
-			return answer(a, map[string]string{"file": s.File, "text": s.text}, nil, func() { a.out.line(strings.TrimSpace(s.text)) })
+			return a.print(map[string]string{"file": s.File, "text": s.text}, nil, func() { a.out.line(strings.TrimSpace(s.text)) })
 		}))
 	cmd.PersistentFlags().StringVar(&manager, "for", cmp.Or(map[string]string{"darwin": deploy.Launchd}[runtime.GOOS], deploy.Systemd), "systemd or launchd")
 	cmd.PersistentFlags().BoolVar(&system, "system", false, "a system unit that runs as you, in place of a user unit; it calls sudo")
@@ -128,7 +128,7 @@ func (a *app) installService(ctx context.Context, s service) error {
 	} else if s.Manager == deploy.Systemd && s.User == "" && s.run(ctx, []string{"loginctl", "enable-linger"}) != nil {
 		a.note("it will stop when you log out, until you run: sudo loginctl enable-linger $USER")
 	}
-	return answer(a, s.state(ctx), nil, func() { a.out.line(fmt.Sprintf("Installed %s, and started it.\n  try: muster status", plain(s.File))) })
+	return a.print(s.state(ctx), nil, func() { a.out.line(fmt.Sprintf("Installed %s, and started it.\n  try: muster status", plain(s.File))) })
 }
 
 func (a *app) uninstallService(ctx context.Context, s service) error {
@@ -141,7 +141,7 @@ func (a *app) uninstallService(ctx context.Context, s service) error {
 			return err
 		}
 	}
-	return answer(a, s.state(ctx), nil, func() { a.out.line("Removed " + plain(s.File) + ". The host's data stays.") })
+	return a.print(s.state(ctx), nil, func() { a.out.line("Removed " + plain(s.File) + ". The host's data stays.") })
 }
 
 func (a *app) serviceStatus(ctx context.Context, s service) error {
@@ -154,7 +154,7 @@ func (a *app) serviceStatus(ctx context.Context, s service) error {
 	case !state.Answers:
 		text = "The service is started, but no daemon answers.\n  try: " + map[string]string{deploy.Systemd: "journalctl -t muster", deploy.Launchd: "tail ~/Library/Logs/muster.log"}[s.Manager]
 	}
-	if _ = answer(a, state, nil, func() { a.out.line(text) }); !state.Installed || !state.Started || !state.Answers {
+	if _ = a.print(state, nil, func() { a.out.line(text) }); !state.Installed || !state.Started || !state.Answers {
 		return errNo
 	}
 	return nil

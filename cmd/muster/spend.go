@@ -35,7 +35,7 @@ func (a *app) spend() *cobra.Command {
 			if err == nil && unpark != "" {
 				s, err = c.Unpark(ctx, unpark)
 			}
-			return answer(a, s, err, func() { a.printSpend(s) })
+			return a.print(s, err, func() { a.printSpend(s) })
 		}),
 	}
 	f := cmd.Flags()

@@ -20,7 +20,7 @@ func (a *app) status() *cobra.Command {
 		Example: "  muster status\n  muster status --json | jq .notices",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			s, err := c.Status(ctx)
-			return answer(a, s, err, func() { a.printStatus(s) })
+			return a.print(s, err, func() { a.printStatus(s) })
 		}),
 	}
 }
@@ -69,7 +69,7 @@ func (a *app) pause(paused bool) *cobra.Command {
 	}
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 		s, err := c.Pause(ctx, paused)
-		return answer(a, s, err, func() { a.out.line(said) })
+		return a.print(s, err, func() { a.out.line(said) })
 	})
 	return cmd
 }

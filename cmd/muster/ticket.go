@@ -11,21 +11,21 @@ import (
 )
 
 // onTicket makes a command that takes one key, makes one call, and prints its answer.
-func onTicket[T any](a *app, cmd *cobra.Command, call func(*client.Client, context.Context, string) (T, error), forPerson func(T)) *cobra.Command {
+func (a *app) onTicket[T any](cmd *cobra.Command, call func(*client.Client, context.Context, string) (T, error), forPerson func(T)) *cobra.Command {
 	cmd.Example = "  muster " + cmd.Name() + " T-12"
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 		value, err := call(c, ctx, args[0])
-		return answer(a, value, err, func() { forPerson(value) })
+		return a.print(value, err, func() { forPerson(value) })
 	})
 	return cmd
 }
 
 func (a *app) show() *cobra.Command {
-	return onTicket(a, &cobra.Command{Use: "show KEY", Short: "Show a ticket and its history"}, (*client.Client).Ticket, a.printTicket)
+	return a.onTicket(&cobra.Command{Use: "show KEY", Short: "Show a ticket and its history"}, (*client.Client).Ticket, a.printTicket)
 }
 
 func (a *app) why() *cobra.Command {
-	return onTicket(a, &cobra.Command{Use: "why KEY", Short: "Say why a ticket is not moving"}, (*client.Client).Why, func(w wire.Why) {
+	return a.onTicket(&cobra.Command{Use: "why KEY", Short: "Say why a ticket is not moving"}, (*client.Client).Why, func(w wire.Why) {
 		a.printStanding(w.Key, w.Status, w.Host, w.Waiting)
 		if w.Hint != nil {
 			a.out.line("  try: " + text(w.Hint))

@@ -2,17 +2,13 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"gopkg.in/natefinch/lumberjack.v2"
 
-	"muster/cmd/muster/demo"
 	"muster/config"
 	"muster/internal/board"
 	"muster/internal/daemon"
@@ -57,18 +53,6 @@ Ctrl-C or SIGTERM hands its running tickets to other hosts.`,
 	return cmd
 }
 
-// untilSignal ends at the first request to stop. A second one ends the process at once.
-func untilSignal(ctx context.Context) context.Context {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed log is no reason to die
-	ctx, stop := signal.NotifyContext(ctx, signals...)
-	context.AfterFunc(ctx, stop)
-	return ctx
-}
-
 func newLog(s *config.Settings, asJSON bool) *slog.Logger {
 	options, to := &slog.HandlerOptions{Level: s.LogLevel}, io.Writer(os.Stderr)
 	if s.LogFile != "" {
@@ -78,26 +62,4 @@ func newLog(s *config.Settings, asJSON bool) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(to, options))
 	}
 	return slog.New(slog.NewTextHandler(to, options))
-}
-
-func (a *app) demo() *cobra.Command {
-	return &cobra.Command{
-		Use:   "demo",
-		Short: "Watch three hosts work a queue and survive losing one",
-		Long: `Start three real daemons on this machine, file tickets, kill one daemon in the
-middle of an edit, and check that the change still lands. It needs no account or network, and
-leaves nothing behind.`,
-		Example: "  muster demo",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			story := a.out
-			if a.json {
-				story = a.notes
-			}
-			result, err := demo.Run(untilSignal(cmd.Context()), func(line string) {
-				story.line(line)
-				_ = story.Flush()
-			})
-			return answer(a, result, err, func() {})
-		},
-	}
 }

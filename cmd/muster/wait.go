@@ -36,7 +36,7 @@ short or the time is up. It carries on if the daemon is back within a minute.`,
 			})
 			w, err := waitThroughRestarts(ctx, c, request)
 			done()
-			if err := answer(a, w, err, func() { a.printWaited(w) }); err != nil || w.Result == wire.WaitDone {
+			if err := a.print(w, err, func() { a.printWaited(w) }); err != nil || w.Result == wire.WaitDone {
 				return err
 			}
 			return errNo

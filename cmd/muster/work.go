@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,7 @@ func (a *app) change(ctx context.Context, c *client.Client, verb client.Verb, ke
 	done := a.notes.busy(func() string { return "waiting for the ledger, or for a run to end" })
 	t, err := c.Change(ctx, verb, key, body)
 	done()
-	return answer(a, t, err, func() {
+	return a.print(t, err, func() {
 		if verb == client.Claim {
 			a.out.line(fmt.Sprintf("%s is yours, in round %d, under generation %d", t.Key, t.Round, t.Generation))
 		} else {
@@ -112,7 +113,7 @@ if the lifecycle allows it. A running ticket moves once its run has been stopped
 }
 
 func (a *app) report() *cobra.Command {
-	cmd := onTicket(a, &cobra.Command{
+	cmd := a.onTicket(&cobra.Command{
 		Use: "report KEY", Short: "Print a report to fill in and deliver",
 		Long: `Print a report to fill in and deliver. Each item's status is met (with the numbers of its
 evidence), not_applicable (with a note), or partial or not_met (with leftovers). Evidence is any of:
@@ -123,7 +124,10 @@ evidence), not_applicable (with a note), or partial or not_met (with leftovers).
   {"kind": "coverage", "percent": 87.5}
 
 A review's conclusion starts with the line VERDICT: APPROVE or VERDICT: REJECT.`,
-	}, (*client.Client).Template, func(t wire.Template) { printIndented(a.out, t) })
+	}, (*client.Client).Template, func(t wire.Template) {
+		data, _ := json.MarshalIndent(t, "", "  ") // it came as JSON
+		a.out.line(string(data))
+	})
 	cmd.Example = "  muster report T-12 > report.json"
 	return cmd
 }

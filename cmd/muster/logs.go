@@ -24,7 +24,7 @@ run starts and ends is noted on standard error.`,
 			ran, midLine := false, false
 			err := c.Logs(ctx, args[0], follow, func(o wire.Output) error {
 				ran = true
-				return cmp.Or(answer(a, o, nil, func() {
+				return cmp.Or(a.print(o, nil, func() {
 					if piece := o.Text + string(o.Data); piece != "" {
 						a.out.output(piece)
 						midLine = !strings.HasSuffix(piece, "\n")

@@ -35,7 +35,7 @@ used are skipped, so a file that has them can safely be imported again.`,
 			done := a.notes.busy(func() string { return "importing" })
 			result, err := c.Import(ctx, file)
 			done()
-			return answer(a, result, err, func() {
+			return a.print(result, err, func() {
 				said := "Imported " + count(result.Imported, "ticket")
 				if result.Imported == 1 {
 					said += ": " + result.First

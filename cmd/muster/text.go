@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// plain makes text safe for one line of a terminal: it can move no cursor, and hide nothing.
+func plain(text string) string { return escape(text, "") }
+
+// escape spells out each control character that is not in keep.
+func escape(text, keep string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// indent is plain for text of several lines.
+func indent(text, by string) string {
+	return strings.ReplaceAll(escape(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n\t"), "\n", "\n"+by)
+}
+
+// span words a duration in its largest unit.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", max(0, int(d.Seconds())))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	}
+	return fmt.Sprintf("%dd", int(d.Hours()/24))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// text returns a field that may be null, made safe.
+func text(field *string) string {
+	if field == nil {
+		return ""
+	}
+	return plain(*field)
+}

@@ -84,3 +84,12 @@ func comesBack(ctx context.Context, c *client.Client, cause error) bool {
 	}
 	return false
 }
+
+// printList prints the rows under a heading, or if there are none, how to make one.
+func (a *app) printList(rows [][]string, noun, hint string) {
+	if len(rows) > 1 {
+		a.out.table(rows)
+	} else {
+		a.out.line("There is no " + noun + ".\n  try: " + hint)
+	}
+}

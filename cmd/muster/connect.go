@@ -23,16 +23,16 @@ func (a *app) connectTracker() *cobra.Command {
 			for _, c := range all {
 				rows = append(rows, []string{c.Name, c.Project, plain(selection(c.Connection)), plain(c.Poller), a.out.paint(red, plain(c.Trouble))})
 			}
-			a.out.table(rows)
+			a.printList(rows, "connection", "muster connect github --project NAME")
 		})
 	}
 	return parent(&cobra.Command{Use: "connect", Short: "Take tickets from Linear or GitHub, and open pull requests"},
 		a.connectTo("github", "GitHub", "GITHUB_TOKEN"), a.connectTo("linear", "Linear", "LINEAR_API_KEY"),
 		&cobra.Command{
-			Use: "ls", Short: "List the connections", Example: "  muster connect ls",
+			Use: "ls", Aliases: []string{"list"}, Short: "List the connections", Example: "  muster connect ls",
 			RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error { return list(c.Connections(ctx)) }),
 		}, &cobra.Command{
-			Use: "rm NAME", Short: "End a connection; its tickets go on", Example: "  muster connect rm github-shop",
+			Use: "rm NAME", Aliases: []string{"remove"}, Short: "End a connection; its tickets go on", Example: "  muster connect rm github-shop",
 			RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 				return list(c.Disconnect(ctx, args[0]))
 			}),

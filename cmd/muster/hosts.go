@@ -23,9 +23,10 @@ func (a *app) hosts() *cobra.Command {
 			return a.print(hosts, err, func() { a.printHosts(hosts) })
 		}),
 	}
-	cmd.AddCommand(&cobra.Command{
-		Use:   "remove NAME",
-		Short: "Remove a host for good",
+	cmd.AddCommand(&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the hosts", RunE: cmd.RunE}, &cobra.Command{
+		Use:     "remove NAME",
+		Aliases: []string{"rm"},
+		Short:   "Remove a host for good",
 		Long: `Remove a host for good. Its runs are stopped and start again elsewhere, its seat
 in the ledger passes on, and its credentials and the API tokens that it made stop working.`,
 		Example:           "  muster hosts remove mini",

@@ -23,6 +23,7 @@ func (a *app) ls() *cobra.Command {
 	var filter client.Filter
 	cmd := a.lists(&cobra.Command{
 		Use:     "ls [WORD]...",
+		Aliases: []string{"list"},
 		Short:   "List the open tickets, or search them",
 		Example: "  muster ls\n  muster ls --status blocked\n  muster ls --ready\n  muster ls --all checkout tax\n  muster ls --all --json | jq length",
 	}, &filter, (*client.Client).Tickets)

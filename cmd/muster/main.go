@@ -72,6 +72,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 	}
 	root.Version = config.Version()
 	root.SetFlagErrorFunc(suggestFlag)
+	useFlagTable(root)
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", "", "the host's directory (default: $MUSTER_DATA_DIR, or the platform's usual place)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON: one value, or a line each for a stream")
 	_ = root.MarkPersistentFlagDirname("data-dir")

@@ -28,7 +28,7 @@ func (a *app) project() *cobra.Command {
 			return a.apply(ctx, c, args[0], args[1])
 		}),
 	}, &cobra.Command{
-		Use: "ls", Short: "List the projects", Example: "  muster project ls",
+		Use: "ls", Aliases: []string{"list"}, Short: "List the projects", Example: "  muster project ls",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			projects, err := c.Projects(ctx)
 			return a.print(projects, err, func() {
@@ -36,7 +36,7 @@ func (a *app) project() *cobra.Command {
 				for _, p := range projects {
 					rows = append(rows, []string{p.Name, plain(p.Base), p.Land, plain(p.Worker), plain(p.Reviewer), plain(p.Repo)})
 				}
-				a.out.table(rows)
+				a.printList(rows, "project", "muster init, in a checkout")
 			})
 		}),
 	}, &cobra.Command{

@@ -51,18 +51,21 @@ func (a *app) restores(o *backup.Options, cmd *cobra.Command) *cobra.Command {
 		if done(); err == nil && !r.Stops && !o.Drill {
 			a.note("This data is not a worker's, so it cannot stop the old fleet's hosts. Stop them yourself.")
 		}
-		return a.print(r, err, func() { a.printRestored(r) })
+		return a.print(r, err, func() { a.printRestored(r, o.Drill) })
 	}
 	return cmd
 }
 
-func (a *app) printRestored(r backup.Restored) {
+func (a *app) printRestored(r backup.Restored, drill bool) {
 	a.out.line(fmt.Sprintf("Fleet %s follows %s, with %s, from what %s had at %s (revision %d).", r.Fleet, plain(r.Former), count(r.Tickets, "ticket"), plain(r.Host), r.AsOf.Local().Format(time.DateTime), r.Revision))
 	up := "muster up"
 	if a.dataDir != "" {
 		up += " --data-dir " + plain(a.dataDir)
 	}
-	if a.out.line("  try: " + up); len(r.Others) > 0 {
+	if drill { // which is often beside the real host, and so cannot have its ports
+		up += " --listen 127.0.0.1:7490 --http 127.0.0.1:0"
+	}
+	if a.out.line("  try: " + up); len(r.Others) > 0 && !drill {
 		a.out.line("  then muster invite, and join again from: " + plain(strings.Join(r.Others, ", ")))
 	}
 	for _, name := range r.Unsealed {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"golang.org/x/term"
@@ -73,17 +72,7 @@ func (s *screen) paintAs(state, text string) string {
 
 func (s *screen) state(word string) string { return s.paintAs(word, word) }
 
-func (s *screen) table(rows [][]string) {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	_ = w.Flush()
-	for row := range strings.Lines(text.String()) {
-		s.line(strings.TrimRight(row, " \n"))
-	}
-}
+func (s *screen) table(rows [][]string) { _, _ = s.WriteString(align(rows)) }
 
 func (s *screen) json(value any) {
 	encoder := json.NewEncoder(s)

@@ -21,7 +21,7 @@ func (a *app) secret() *cobra.Command {
 			for _, s := range secrets {
 				rows = append(rows, []string{s.Name, s.Source, plain(s.Where)})
 			}
-			a.out.table(rows)
+			a.printList(rows, "secret", "muster secret set NAME")
 		})
 	}
 	set := &cobra.Command{
@@ -45,10 +45,10 @@ ledger for every worker. Each source is read again whenever an agent starts, and
 	set.Flags().StringVar(&r.File, "file", "", "a file on each host")
 	set.Flags().StringVar(&r.Command, "command", "", "a command that prints it, on each host")
 	return parent(&cobra.Command{Use: "secret", Short: "Register the secrets that agents get"}, set, &cobra.Command{
-		Use: "ls", Short: "List the secrets, without their values", Example: "  muster secret ls",
+		Use: "ls", Aliases: []string{"list"}, Short: "List the secrets, without their values", Example: "  muster secret ls",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error { return list(c.Secrets(ctx)) }),
 	}, &cobra.Command{
-		Use: "rm NAME", Short: "Forget a secret", Example: "  muster secret rm CODEX_API_KEY",
+		Use: "rm NAME", Aliases: []string{"remove"}, Short: "Forget a secret", Example: "  muster secret rm CODEX_API_KEY",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			return list(c.RemoveSecret(ctx, args[0]))
 		}),

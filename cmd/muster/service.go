@@ -67,6 +67,7 @@ func (a *app) service() *cobra.Command {
 			return a.print(map[string]string{"file": s.File, "text": s.text}, nil, func() { a.out.line(strings.TrimSpace(s.text)) })
 		}))
 	cmd.PersistentFlags().StringVar(&manager, "for", cmp.Or(map[string]string{"darwin": deploy.Launchd}[runtime.GOOS], deploy.Systemd), "systemd or launchd")
+	cmd.Flag("for").DefValue = "launchd on macOS, else systemd"
 	cmd.PersistentFlags().BoolVar(&system, "system", false, "a system unit that runs as you, in place of a user unit; it calls sudo")
 	completeWith(cmd, "for", deploy.Systemd, deploy.Launchd)
 	return cmd

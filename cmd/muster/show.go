@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"muster/config"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 )
@@ -84,8 +85,8 @@ func (a *app) printFields(t wire.Ticket) {
 		field(list.name, strings.Join(list.values, ", "))
 	}
 	field("priority", t.Priority)
-	if t.Run+t.Review+t.Project != "" {
-		field("timeout", t.Timeout)
+	if limit, err := config.ParseDuration(t.Timeout); err == nil && t.Run+t.Review+t.Project != "" {
+		field("timeout", config.Span(limit))
 	}
 	var used []string
 	for i, n := range []int{t.Attempts, t.Takeovers, t.Returns} {

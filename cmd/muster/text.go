@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
 	"unicode"
 )
@@ -55,4 +56,18 @@ func text(field *string) string {
 		return ""
 	}
 	return plain(*field)
+}
+
+// align lays rows out in columns, a line each.
+func align(rows [][]string) string {
+	var padded, trimmed strings.Builder
+	w := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush()
+	for row := range strings.Lines(padded.String()) {
+		trimmed.WriteString(strings.TrimRight(row, " \n") + "\n")
+	}
+	return trimmed.String()
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,4 +105,33 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; the nearest is --%s", err, near)
 	}
 	return err
+}
+
+// flagTable lists flags for --help. Unlike pflag's own, it has no [=true|false] after each switch, and no --help.
+func flagTable(flags *pflag.FlagSet) string {
+	var rows [][]string
+	flags.VisitAll(func(f *pflag.Flag) {
+		name, help := "      --"+f.Name, f.Usage
+		if f.Shorthand != "" {
+			name = "  -" + f.Shorthand + ", --" + f.Name
+		}
+		if f.NoOptDefVal == "" {
+			name += " " + cmp.Or(map[string]string{"int": "N", "intSlice": "N", "float64": "N"}[f.Value.Type()], "VALUE")
+		} else if f.DefValue == "true" {
+			name += "=false"
+		}
+		if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
+			help += " (default: " + f.DefValue + ")"
+		}
+		if f.Name != "help" {
+			rows = append(rows, []string{name, help})
+		}
+	})
+	return strings.TrimSuffix(align(rows), "\n")
+}
+
+// useFlagTable puts that in cobra's help, where a command with no flag of its own then has no heading for them.
+func useFlagTable(root *cobra.Command) {
+	cobra.AddTemplateFunc("flagTable", flagTable)
+	root.SetUsageTemplate(strings.NewReplacer(".FlagUsages", " | flagTable", ".HasAvailableLocalFlags", "flagTable .LocalFlags").Replace(root.UsageTemplate()))
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,8 +13,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/health"
 	"muster/internal/health/doctor"
-	"muster/internal/ledger"
-	"muster/ownership"
 )
 
 func (a *app) doctor() *cobra.Command {
@@ -25,7 +22,6 @@ func (a *app) doctor() *cobra.Command {
 project, each agent's login, the clocks, the versions and deployment.mode. It adds the checks of
 muster health. The exit status is 1 if any fails.`,
 		Example: "  muster doctor\n  muster doctor --json | jq '.[] | select(.result != \"pass\")'",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			c.Stale = nil // a check says so
 			done := a.notes.busy(func() string { return "trying this host's paths" })
@@ -35,7 +31,7 @@ muster health. The exit status is 1 if any fails.`,
 			} else if err != nil {
 				results = []doctor.Result{{Check: "daemon", Result: doctor.Fail, Message: err.Error(), Hint: board.AsError(err).Hint}}
 			}
-			_ = answer(a, results, nil, func() { a.printResults(results) })
+			_ = a.print(results, nil, func() { a.printResults(results) })
 			if slices.ContainsFunc(results, func(r doctor.Result) bool { return r.Result == doctor.Fail }) {
 				return errSaid
 			}
@@ -65,10 +61,10 @@ func (a *app) health() *cobra.Command {
 	return &cobra.Command{
 		Use: "health", Short: "Say which invariants hold, fail or cannot be observed",
 		Long:    "Say which invariants hold, fail or cannot be observed, and what would repair each. It tries nothing; muster doctor does.",
-		Example: "  muster health", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  muster health",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			h, err := c.Health(ctx)
-			return answer(a, h, err, func() { a.printHealth(h) })
+			return a.print(h, err, func() { a.printHealth(h) })
 		}),
 	}
 }
@@ -94,25 +90,4 @@ func repairNote(n health.Notice) string {
 		return ""
 	}
 	return fmt.Sprintf(" (with repair_%s: enforce, the fleet would act by itself)", n.Repair)
-}
-
-// release says what this binary is.
-type release struct {
-	Version   string              `json:"version"`
-	Platform  string              `json:"platform"`
-	Go        string              `json:"go"`
-	Protocols ownership.Protocols `json:"protocols"`
-}
-
-func (a *app) version() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Say what this binary is", Long: "Say what this binary is. muster hosts --json has the version that each daemon runs.",
-		Example: "  muster version", Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			r := release{config.Version(), runtime.GOOS + "/" + runtime.GOARCH, runtime.Version(), ledger.Speaks}
-			return answer(a, r, nil, func() {
-				a.out.line(fmt.Sprintf("muster %s for %s, built with %s, protocol %d", r.Version, r.Platform, r.Go, r.Protocols.Newest))
-			})
-		},
-	}
 }

@@ -18,19 +18,19 @@ func (a *app) hosts() *cobra.Command {
 		Use:     "hosts",
 		Short:   "List the hosts, or remove one",
 		Example: "  muster hosts\n  muster hosts remove mini",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			hosts, err := c.Hosts(ctx)
-			return answer(a, hosts, err, func() { a.printHosts(hosts) })
+			return a.print(hosts, err, func() { a.printHosts(hosts) })
 		}),
 	}
-	cmd.AddCommand(&cobra.Command{
-		Use:   "remove NAME",
-		Short: "Remove a host for good",
+	cmd.AddCommand(&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the hosts", RunE: cmd.RunE}, &cobra.Command{
+		Use:     "remove NAME",
+		Aliases: []string{"rm"},
+		Short:   "Remove a host for good",
 		Long: `Remove a host for good. Its runs are stopped and start again elsewhere, its seat
 in the ledger passes on, and its credentials and the API tokens that it made stop working.`,
-		Example: "  muster hosts remove mini",
-		Args:    needs("NAME"), ValidArgsFunction: a.completeHosts(),
+		Example:           "  muster hosts remove mini",
+		ValidArgsFunction: a.completeHosts(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			done := a.notes.busy(func() string { return "waiting for " + plain(args[0]) + " to hand over" })
 			h, err := c.Remove(ctx, args[0])
@@ -38,7 +38,7 @@ in the ledger passes on, and its credentials and the API tokens that it made sto
 			if err == nil && h.Detail != "removed" {
 				err = board.Errorf(board.Conflict, "%s has yet to hand over its runs or its seat; it will be removed once it has", h.Name).Try("muster status")
 			}
-			return answer(a, h, err, func() {
+			return a.print(h, err, func() {
 				a.out.line(h.Name + " is removed.")
 				if s, err := c.Status(ctx); err == nil && s.Ledger.Survives == 0 && s.Host != h.Name {
 					a.note("The fleet may now stop if it loses one more host. See muster status.")
@@ -72,10 +72,9 @@ func (a *app) owner() *cobra.Command {
 		Use:     "owner KEY",
 		Short:   "Rank the workers for any key, and say why each is passed over",
 		Example: "  muster owner T-12",
-		Args:    needs("KEY"), ValidArgsFunction: a.completeKeys(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			o, err := c.Owner(ctx, args[0])
-			return answer(a, o, err, func() { a.printRanking(o) })
+			return a.print(o, err, func() { a.printRanking(o) })
 		}),
 	}
 }
@@ -98,7 +97,7 @@ func (a *app) drain(draining bool) *cobra.Command {
 		cmd = &cobra.Command{Use: "drain [NAME]", Short: "Let a worker finish its runs and take no more", Example: "  muster drain\n  muster drain mini"}
 	}
 	cmd.Long = cmd.Short + ". With no name it is this host."
-	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeHosts()
+	cmd.ValidArgsFunction = a.completeHosts()
 	cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 		if len(args) == 0 {
 			status, err := c.Status(ctx)
@@ -108,7 +107,7 @@ func (a *app) drain(draining bool) *cobra.Command {
 			args = []string{status.Host}
 		}
 		h, err := c.Drain(ctx, args[0], draining)
-		return answer(a, h, err, func() {
+		return a.print(h, err, func() {
 			if draining {
 				a.out.line(fmt.Sprintf("%s is draining, with %s left to finish.", h.Name, count(h.Running, "run")))
 			} else {

@@ -18,10 +18,9 @@ func (a *app) inbox() *cobra.Command {
 		Long: `List what needs a person: questions, approvals, holds, reviews with no reviewer, and
 any other wait that is overdue. The most pressing come first.`,
 		Example: "  muster inbox",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			inbox, err := c.Inbox(ctx)
-			return answer(a, inbox, err, func() {
+			return a.print(inbox, err, func() {
 				for i, n := range inbox[:min(len(inbox), tableRows)] {
 					if i > 0 {
 						a.out.line("")
@@ -46,10 +45,9 @@ func (a *app) plan() *cobra.Command {
 		Long: `Print what the workflow pass would do now, and do none of it. Each ticket's owner acts within
 moments, so the plan is usually empty. One that lasts shows a host that is away, or an action that is refused.`,
 		Example: "  muster plan",
-		Args:    needs(), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			actions, err := c.Plan(ctx)
-			return answer(a, actions, err, func() {
+			return a.print(actions, err, func() {
 				rows := [][]string{{"STAGE", "ACTION", "KEY", "OWNER", "REASON"}}
 				for _, action := range actions {
 					reason := plain(action.Reason)

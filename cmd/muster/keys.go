@@ -13,12 +13,11 @@ import (
 
 func (a *app) keys() *cobra.Command {
 	verb := func(cmd *cobra.Command, rotate bool) *cobra.Command {
-		cmd.Args, cmd.ValidArgsFunction = needs(), cobra.NoFileCompletions
 		cmd.RunE = a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			done := a.notes.busy(func() string { return "waiting for the hosts to take the new key" })
 			k, err := c.Keys(ctx, rotate)
 			done()
-			return answer(a, k, err, func() {
+			return a.print(k, err, func() {
 				gossip := "the fleet's first"
 				if k.Serial > 0 {
 					gossip = fmt.Sprintf("rotated %s, last %s ago", count(k.Serial, "time"), span(time.Since(k.Rotated)))

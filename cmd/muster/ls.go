@@ -23,6 +23,7 @@ func (a *app) ls() *cobra.Command {
 	var filter client.Filter
 	cmd := a.lists(&cobra.Command{
 		Use:     "ls [WORD]...",
+		Aliases: []string{"list"},
 		Short:   "List the open tickets, or search them",
 		Example: "  muster ls\n  muster ls --status blocked\n  muster ls --ready\n  muster ls --all checkout tax\n  muster ls --all --json | jq length",
 	}, &filter, (*client.Client).Tickets)
@@ -36,7 +37,7 @@ type pager func(*client.Client, context.Context, client.Filter) (wire.Page, erro
 // lists makes a command print the pages of a selection.
 func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobra.Command {
 	var limit int
-	cmd.Args = func(*cobra.Command, []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if limit < 0 {
 			return errors.New("--limit cannot be below 0")
 		}
@@ -47,7 +48,7 @@ func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobr
 			limit = tableRows
 		}
 		tickets, next, err := listTickets(ctx, c, page, *filter, limit)
-		return answer(a, tickets, err, func() {
+		return a.print(tickets, err, func() {
 			if a.printTickets(tickets); len(tickets) == 0 {
 				a.note("No tickets to list.")
 			} else if next != "" {
@@ -80,7 +81,6 @@ func (a *app) selects(cmd *cobra.Command, s *client.Selection, run func(context.
 	completeWith(cmd, "priority", board.Priorities...)
 	completeWith(cmd, "mode", board.Modes...)
 	completeWith(cmd, "role", "task", "epic", "review")
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 		s.Search = strings.TrimSpace(s.Search + " " + strings.Join(args, " "))
 		return run(ctx, c)

@@ -21,34 +21,26 @@ import (
 	"muster/internal/tickets/importfile"
 )
 
-// parent is a command that only holds others.
-func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
-	cmd.AddCommand(children...)
-	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	return cmd
-}
-
 func (a *app) project() *cobra.Command {
 	return parent(&cobra.Command{Use: "project", Short: "Store, list and show projects"}, &cobra.Command{
 		Use: "apply NAME FILE", Short: "Store a project, so that every host agrees on it", Example: "  muster project apply shop muster.yaml",
-		Args: needs("NAME", "FILE"),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			return a.apply(ctx, c, args[0], args[1])
 		}),
 	}, &cobra.Command{
-		Use: "ls", Short: "List the projects", Example: "  muster project ls", Args: needs(),
+		Use: "ls", Aliases: []string{"list"}, Short: "List the projects", Example: "  muster project ls",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			projects, err := c.Projects(ctx)
-			return answer(a, projects, err, func() {
+			return a.print(projects, err, func() {
 				rows := [][]string{{"NAME", "BASE", "LAND", "WORKER", "REVIEWER", "REPOSITORY"}}
 				for _, p := range projects {
 					rows = append(rows, []string{p.Name, plain(p.Base), p.Land, plain(p.Worker), plain(p.Reviewer), plain(p.Repo)})
 				}
-				a.out.table(rows)
+				a.printList(rows, "project", "muster init, in a checkout")
 			})
 		}),
 	}, &cobra.Command{
-		Use: "show NAME", Short: "Print a project as it is stored, in a form that apply reads back", Example: "  muster project show shop", Args: needs("NAME"),
+		Use: "show NAME", Short: "Print a project as it is stored, in a form that apply reads back", Example: "  muster project show shop",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			projects, err := c.Projects(ctx)
 			i := slices.IndexFunc(projects, func(p project.Project) bool { return strings.EqualFold(p.Name, args[0]) })
@@ -58,7 +50,7 @@ func (a *app) project() *cobra.Command {
 				return board.Errorf(board.NoSuchThing, "there is no project %.70q", args[0]).Try("muster project ls")
 			}
 			file, err := yaml.Marshal(projects[i])
-			return answer(a, projects[i], err, func() { a.out.line(indent(string(file), "")) })
+			return a.print(projects[i], err, func() { a.out.line(indent(string(file), "")) })
 		}),
 	})
 }
@@ -73,7 +65,7 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string) er
 		return err
 	}
 	p, err := c.ApplyProject(ctx, name, dir, file)
-	return answer(a, p, err, func() {
+	return a.print(p, err, func() {
 		lands := "leaves each branch for you to merge"
 		switch p.Land {
 		case project.Merge:

@@ -2,15 +2,13 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
 )
@@ -28,13 +26,23 @@ const (
 	cyan   colour = "36"
 )
 
-// colours are by ticket status, answer, tier and host state.
-var colours = map[string]colour{
-	"done": green, "in_progress": cyan, "blocked": red, "canceled": faint, "awaiting": yellow, "in_review": yellow,
-	"met": green, "partial": yellow, "not_met": red, "overdue": yellow, "escalated": red,
-	"pass": green, "warn": yellow, "unobserved": yellow, "fail": red,
-	"live": green, "suspect": yellow, "held": yellow, "draining": yellow, "expired": red, "left": faint,
-}
+// colours are by the word for a state: of a ticket, an answer, an alert, a check, a host, a run or the fleet.
+var colours = func() map[string]colour {
+	byWord := map[string]colour{}
+	for c, words := range map[colour]string{
+		bold:   "bold",
+		faint:  "faint canceled left stopped",
+		cyan:   "in_progress in_review running",
+		green:  "done met pass live succeeded well",
+		yellow: "awaiting partial overdue warn unobserved suspect held draining challenged failed faulted attention",
+		red:    "blocked not_met escalated fail expired lost trouble stale",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			byWord[word] = c
+		}
+	}
+	return byWord
+}()
 
 // screen is standard output or standard error.
 type screen struct {
@@ -57,68 +65,19 @@ func (s *screen) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// state paints a status or a state in its own colour. Any other word is padded to match.
-func (s *screen) state(word string) string {
-	if c, ok := colours[word]; ok {
-		return s.paint(c, word)
-	}
-	return s.paint(normal, word)
+// paintAs paints text in the colour of a state. For any other word it is padded to match.
+func (s *screen) paintAs(state, text string) string {
+	return s.paint(cmp.Or(colours[state], normal), text)
 }
 
-func (s *screen) table(rows [][]string) {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	_ = w.Flush()
-	for row := range strings.Lines(text.String()) {
-		s.line(strings.TrimRight(row, " \n"))
-	}
-}
+func (s *screen) state(word string) string { return s.paintAs(word, word) }
 
-func printJSON[T any](s *screen, value T) {
+func (s *screen) table(rows [][]string) { _, _ = s.WriteString(align(rows)) }
+
+func (s *screen) json(value any) {
 	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
-}
-
-func printIndented[T any](s *screen, value T) {
-	data, _ := json.MarshalIndent(value, "", "  ") // it came as JSON
-	s.line(string(data))
-}
-
-// answer prints the value of a call: as JSON if that was asked for, and otherwise for a person.
-func answer[T any](a *app, value T, err error, forPerson func()) error {
-	switch {
-	case err != nil:
-	case a.json:
-		printJSON(a.out, value)
-	default:
-		forPerson()
-	}
-	return err
-}
-
-// plain makes text safe for one line of a terminal: it can move no cursor, and hide nothing.
-func plain(text string) string { return escape(text, "") }
-
-// escape spells out each control character that is not in keep.
-func escape(text, keep string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
-// indent is plain for text of several lines.
-func indent(text, by string) string {
-	return strings.ReplaceAll(escape(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n\t"), "\n", "\n"+by)
 }
 
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
@@ -162,32 +121,4 @@ func (s *screen) busy(doing func() string) (done func()) {
 		close(stop)
 		<-stopped
 	}
-}
-
-// span words a duration in its largest unit.
-func span(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", max(0, int(d.Seconds())))
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(d.Hours()))
-	}
-	return fmt.Sprintf("%dd", int(d.Hours()/24))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// text returns a field that may be null, made safe.
-func text(field *string) string {
-	if field == nil {
-		return ""
-	}
-	return plain(*field)
 }

@@ -43,12 +43,14 @@ func (a *app) service() *cobra.Command {
 	)
 	verb := func(name, short string, run func(context.Context, service) error) *cobra.Command {
 		return &cobra.Command{
-			Use: name, Short: short, Example: "  muster service " + name, Args: needs(), ValidArgsFunction: cobra.NoFileCompletions,
-			RunE: func(cmd *cobra.Command, _ []string) error {
+			Use: name, Short: short, Example: "  muster service " + name,
+			PreRunE: func(*cobra.Command, []string) error {
 				if manager != deploy.Systemd && (manager != deploy.Launchd || system) {
 					return errors.New("--for must be systemd or launchd, and --system is only for systemd")
 				}
-				a.running = true
+				return nil
+			},
+			RunE: func(cmd *cobra.Command, _ []string) error {
 				s, err := a.describeService(manager, system)
 				if err != nil {
 					return err
@@ -62,9 +64,10 @@ func (a *app) service() *cobra.Command {
 		verb("uninstall", "Stop it and remove the service; its data stays", a.uninstallService),
 		verb("status", "Say whether it is installed and running", a.serviceStatus),
 		verb("print", "Print the unit or the plist, and change nothing", func(_ context.Context, s service) error {
-			return answer(a, map[string]string{"file": s.File, "text": s.text}, nil, func() { a.out.line(strings.TrimSpace(s.text)) })
+			return a.print(map[string]string{"file": s.File, "text": s.text}, nil, func() { a.out.line(strings.TrimSpace(s.text)) })
 		}))
 	cmd.PersistentFlags().StringVar(&manager, "for", cmp.Or(map[string]string{"darwin": deploy.Launchd}[runtime.GOOS], deploy.Systemd), "systemd or launchd")
+	cmd.Flag("for").DefValue = "launchd on macOS, else systemd"
 	cmd.PersistentFlags().BoolVar(&system, "system", false, "a system unit that runs as you, in place of a user unit; it calls sudo")
 	completeWith(cmd, "for", deploy.Systemd, deploy.Launchd)
 	return cmd
@@ -126,7 +129,7 @@ func (a *app) installService(ctx context.Context, s service) error {
 	} else if s.Manager == deploy.Systemd && s.User == "" && s.run(ctx, []string{"loginctl", "enable-linger"}) != nil {
 		a.note("it will stop when you log out, until you run: sudo loginctl enable-linger $USER")
 	}
-	return answer(a, s.state(ctx), nil, func() { a.out.line(fmt.Sprintf("Installed %s, and started it.\n  try: muster status", plain(s.File))) })
+	return a.print(s.state(ctx), nil, func() { a.out.line(fmt.Sprintf("Installed %s, and started it.\n  try: muster status", plain(s.File))) })
 }
 
 func (a *app) uninstallService(ctx context.Context, s service) error {
@@ -139,7 +142,7 @@ func (a *app) uninstallService(ctx context.Context, s service) error {
 			return err
 		}
 	}
-	return answer(a, s.state(ctx), nil, func() { a.out.line("Removed " + plain(s.File) + ". The host's data stays.") })
+	return a.print(s.state(ctx), nil, func() { a.out.line("Removed " + plain(s.File) + ". The host's data stays.") })
 }
 
 func (a *app) serviceStatus(ctx context.Context, s service) error {
@@ -152,7 +155,7 @@ func (a *app) serviceStatus(ctx context.Context, s service) error {
 	case !state.Answers:
 		text = "The service is started, but no daemon answers.\n  try: " + map[string]string{deploy.Systemd: "journalctl -t muster", deploy.Launchd: "tail ~/Library/Logs/muster.log"}[s.Manager]
 	}
-	if _ = answer(a, state, nil, func() { a.out.line(text) }); !state.Installed || !state.Started || !state.Answers {
+	if _ = a.print(state, nil, func() { a.out.line(text) }); !state.Installed || !state.Started || !state.Answers {
 		return errNo
 	}
 	return nil

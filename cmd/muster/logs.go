@@ -20,12 +20,11 @@ func (a *app) logs() *cobra.Command {
 		Long: `Print a ticket's output, from whichever hosts ran it, oldest run first. Where each
 run starts and ends is noted on standard error.`,
 		Example: "  muster logs T-12\n  muster logs T-12 -f",
-		Args:    needs("KEY"), ValidArgsFunction: a.completeKeys(),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			ran, midLine := false, false
 			err := c.Logs(ctx, args[0], follow, func(o wire.Output) error {
 				ran = true
-				return cmp.Or(answer(a, o, nil, func() {
+				return cmp.Or(a.print(o, nil, func() {
 					if piece := o.Text + string(o.Data); piece != "" {
 						a.out.output(piece)
 						midLine = !strings.HasSuffix(piece, "\n")

@@ -24,6 +24,6 @@ func (d *driver) direct(ctx context.Context) (board.Ending, error) {
 	brief.Phase, brief.Of, brief.Matter, brief.Trouble = project.Direct, d.Work.Key.String(), string(d.Ticket.Consult.Matter), d.Ticket.Body
 	s, err := d.turn(ctx, tree, brief, nil)
 	end := board.Ending(ending(board.Succeeded, "it has had its say"))
-	end.Output = tail(start(strings.TrimSpace(s.text), 4<<10), 5<<10)
+	end.Output = head(strings.TrimSpace(s.text), 4<<10)
 	return end, err
 }

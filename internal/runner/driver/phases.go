@@ -54,7 +54,7 @@ func (w *worker) conclude(ctx context.Context, s spoken) ([]board.Passage, error
 			return nil, err
 		}
 	} else {
-		p.Keep(project.Document{Phase: p.Phase, Text: start(s.text, maxDocument)})
+		p.Keep(project.Document{Phase: p.Phase, Text: head(s.text, maxDocument)})
 	}
 	switch p.Phase {
 	case project.Triage:
@@ -124,8 +124,8 @@ func (d *driver) protected(changed []string) []string {
 // verify sends work that its agent rejects, or that fails the gate, to be remedied.
 func (w *worker) verify(ctx context.Context, answer string) (failed bool, err error) {
 	p := &w.progress
-	if first, _, _ := strings.Cut(answer, "\n"); strings.TrimSpace(first) == board.RejectLine {
-		p.Trouble = start(answer, maxDocument)
+	if rejects(answer) {
+		p.Trouble = headOfVerdict(answer, maxDocument)
 	} else if p.Trouble, err = w.check(ctx, "gate", w.Project.Gate, repo.Commit(p.Commit), w.base); p.Trouble == "" {
 		return false, err
 	}

@@ -14,7 +14,10 @@ import (
 	"muster/internal/tickets/importfile"
 )
 
-const maxDiff = 200 << 10 // in a prompt; the reviewer has the checkout for the rest
+const (
+	maxDiff    = 200 << 10 // in a prompt; the reviewer has the checkout for the rest
+	maxVerdict = 30 << 10
+)
 
 // review judges one commit. An epic has none, so its review is of the base.
 func (d *driver) review(ctx context.Context) (board.Ending, error) {
@@ -77,9 +80,9 @@ func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) e
 	case s.declared() != nil:
 		written = *s.declared()
 	case byCommand:
-		written = board.Report{Conclusion: start(s.text, 30<<10), Evidence: []board.Anchor{{Kind: "command", Cmd: d.agentCommand(), ExitCode: new(0)}}}
+		written = board.Report{Conclusion: headOfVerdict(s.text, maxVerdict), Evidence: []board.Anchor{{Kind: "command", Cmd: d.agentCommand(), ExitCode: new(0)}}}
 	case unread != nil:
-		written = board.Report{Conclusion: cmp.Or(start(strings.TrimSpace(s.text), 30<<10), "It said nothing.")}
+		written = board.Report{Conclusion: cmp.Or(headOfVerdict(strings.TrimSpace(s.text), maxVerdict), "It said nothing.")}
 	}
 	written.Evidence = append(slices.Clone(written.Evidence), ran)
 	p.Report, p.Inferred = &written, byCommand && s.declared() == nil

@@ -1,6 +1,10 @@
 package driver
 
-import "strings"
+import (
+	"strings"
+
+	"muster/internal/board"
+)
 
 // mask comes before any cut, which could leave the part of a secret that no longer matches.
 func (d *driver) mask(text string) string { return string(d.Masks.Mask([]byte(text))) }
@@ -13,12 +17,25 @@ func tail(text string, limit int) string {
 	return clean(text)
 }
 
-// start keeps the start of a text, and says so if there was more.
-func start(text string, limit int) string {
+// head keeps the start of a text, and says so if there was more.
+func head(text string, limit int) string {
 	if len(text) > limit {
-		text = text[:limit] + "\n- [ ] Address the rest, which was too long to keep here; it is in the log"
+		text = text[:limit] + "\n[The rest was too long to keep here; it is in the log]"
 	}
 	return clean(text)
+}
+
+// headOfVerdict is head for what a reviewer says. What is cut from a rejection must still be fixed, so it becomes an item.
+func headOfVerdict(text string, limit int) string {
+	if len(text) > limit && rejects(text) {
+		return clean(text[:limit] + "\n- [ ] Address the rest, which was too long to keep here; it is in the log")
+	}
+	return head(text, limit)
+}
+
+func rejects(verdict string) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(verdict, "\ufeff"), "\n")
+	return strings.TrimSpace(first) == board.RejectLine
 }
 
 func clean(text string) string {

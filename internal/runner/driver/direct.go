@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"strings"
 
 	"muster/internal/board"
@@ -16,14 +15,14 @@ func (d *driver) direct(ctx context.Context) (board.Ending, error) {
 	if err != nil {
 		return board.Ending{}, err
 	}
-	tree, err := d.cache.Checkout(ctx, filepath.Join(d.dir, "repo"), d.Policy, d.Work.Branch(), cmp.Or(at[0], base), d.Project.Base, base)
+	tree, err := d.checkout(ctx, d.Work.Branch(), cmp.Or(at[0], base), base)
 	if err != nil {
 		return board.Ending{}, err
 	}
 	brief := d.brief(ctx, d.Work, base)
 	brief.Phase, brief.Of, brief.Matter, brief.Trouble = project.Direct, d.Work.Key.String(), string(d.Ticket.Consult.Matter), d.Ticket.Body
 	s, err := d.turn(ctx, tree, brief, nil)
-	end := board.Ending(ending(board.Succeeded, "it has had its say"))
+	end := succeeded("it has had its say")
 	end.Output = head(strings.TrimSpace(s.text), 4<<10)
 	return end, err
 }

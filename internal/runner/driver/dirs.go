@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,11 @@ import (
 	"muster/internal/runner/repo"
 	"muster/internal/runner/sandbox"
 )
+
+// checkout makes the tree that the run's agent works in.
+func (d *driver) checkout(ctx context.Context, branch string, at, base repo.Commit) (*repo.Tree, error) {
+	return d.cache.Checkout(ctx, filepath.Join(d.dir, "repo"), d.Policy, branch, at, d.Project.Base, base)
+}
 
 // confined returns the policy and the environment of an agent or a gate. A worker's
 // caches are not those of whatever checks its work, or it could plant a result there.

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 
 	"muster/internal/board"
@@ -10,6 +11,19 @@ import (
 type earlyEnd board.Ending
 
 func (e earlyEnd) Error() string { return e.Detail }
+
+// endingOf says how an error ends a run. Any but an earlyEnd is a fault, which the ticket has not caused.
+func endingOf(err error) board.Ending {
+	if early, ok := errors.AsType[earlyEnd](err); ok {
+		return board.Ending(early)
+	}
+	_, shared := errors.AsType[remoteError](err)
+	return board.Ending{Outcome: board.Faulted, Detail: err.Error(), Shared: shared}
+}
+
+func succeeded(format string, args ...any) board.Ending {
+	return board.Ending(ending(board.Succeeded, format, args...))
+}
 
 func ending(outcome board.Outcome, format string, args ...any) earlyEnd {
 	return earlyEnd{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}

@@ -86,7 +86,7 @@ func (d *driver) landed(ctx context.Context, base, commit repo.Commit) (bool, er
 }
 
 func back(findings string) board.Ending {
-	end := board.Ending(ending(board.Succeeded, "it did not land"))
+	end := succeeded("it did not land")
 	end.Findings = findings
 	return end
 }
@@ -128,7 +128,7 @@ func (d *driver) candidate(ctx context.Context, base, commit repo.Commit) (merge
 func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, branch repo.Commit) (board.Ending, error) {
 	d.say("%s is on %s, at %s", commit.Short(), d.Project.Base, base.Short())
 	wrong, err := d.check(ctx, "deploy check", d.Project.DeployCheck, base, base)
-	end := board.Ending(ending(board.Succeeded, "landed"))
+	end := succeeded("landed")
 	if end.Landed = string(base); wrong != "" {
 		end.Findings = fmt.Sprintf("It has landed on %s, but:\n%s", d.Project.Base, wrong)
 	} else if err == nil && branch == commit {

@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -42,13 +41,10 @@ func Main() int {
 	defer d.log.Flush()
 	d.desk, d.dir = newDesk(d.Socket, d.Token), filepath.Join(d.DataDir, Trees, d.Name)
 	end, err := d.run(ctx)
-	if early, ok := errors.AsType[earlyEnd](err); ok {
-		end = board.Ending(early)
-	} else if err != nil { // which the ticket has not caused
-		_, ofRemote := errors.AsType[remoteError](err)
-		end = board.Ending{Outcome: board.Faulted, Detail: err.Error(), Shared: ofRemote}
+	if err != nil {
+		end = endingOf(err)
 	}
-	end.Detail, end.Hold = tail(d.mask(end.Detail), 1000), tail(end.Hold, 2000)
+	end.Detail, end.Hold = tail(d.mask(end.Detail), 1000), tail(d.mask(end.Hold), 2000)
 	data, _ := json.Marshal(end) // it holds only text and times
 	if _, err := os.Stdout.Write(d.Masks.Mask(data)); err != nil {
 		return 1
@@ -68,12 +64,14 @@ func (d *driver) run(ctx context.Context) (end board.Ending, err error) {
 		return d.work(ctx)
 	}
 	defer RemoveAll(d.dir) //nolint:errcheck // the others make nothing that is worth keeping
-	if d.Ticket.Audit != nil {
+	switch d.Ticket.Role() {
+	case board.Review:
 		return d.review(ctx)
-	} else if d.Ticket.Consult != nil {
+	case board.Director:
 		return d.direct(ctx)
+	default:
+		return d.land(ctx)
 	}
-	return d.land(ctx)
 }
 
 func (d *driver) say(format string, args ...any) {

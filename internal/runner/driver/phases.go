@@ -93,7 +93,7 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 		}
 		p.Report = &board.Report{
 			Conclusion: fmt.Sprintf("Files changed: %d.\n%s", len(changed), tail(s.text, 4<<10)),
-			Evidence:   []board.Anchor{{Kind: "command", Cmd: w.agentCommand(), ExitCode: new(0)}},
+			Evidence:   []board.Anchor{w.agentRan()},
 		}
 	}
 	if w.Project.Land != project.NoLand || t.Mode != board.Off {
@@ -105,15 +105,6 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 		return ending(board.Failed, "%s", wrong)
 	}
 	return err
-}
-
-func (d *driver) agentCommand() string {
-	if a := d.Project.Agents[d.Ticket.LastRun().Agent]; d.Ticket.Run == "" && a.Command == "" {
-		return string(a.Kind)
-	} else if d.Ticket.Run == "" {
-		return a.Command
-	}
-	return d.Ticket.Run
 }
 
 func (d *driver) protected(changed []string) []string {

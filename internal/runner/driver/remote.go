@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -19,12 +20,7 @@ func ofRemote(what string, err error) error {
 
 func (d *driver) branch() string { return d.Ticket.Branch() }
 
-func (d *driver) pushRemote() string {
-	if d.Project.PushRepo != "" {
-		return d.Project.PushRepo
-	}
-	return d.Project.Repo
-}
+func (d *driver) pushRemote() string { return cmp.Or(d.Project.PushRepo, d.Project.Repo) }
 
 // fetchBase returns the base as the remote has it now, and where some other refs are there.
 func (d *driver) fetchBase(ctx context.Context, others ...string) (base repo.Commit, at []repo.Commit, err error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,12 +43,12 @@ func (d *driver) review(ctx context.Context) (board.Ending, error) {
 	if err == nil {
 		_, err = d.desk.update(ctx, Request{Progress: &p})
 	}
-	return board.Ending(ending(board.Succeeded, "judged %s", judged.Short())), err
+	return succeeded("judged %s", judged.Short()), err
 }
 
 func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) error {
 	judged := repo.Commit(p.Commit)
-	tree, err := d.cache.Checkout(ctx, filepath.Join(d.dir, "repo"), d.Policy, d.Work.Branch(), judged, d.Project.Base, base)
+	tree, err := d.checkout(ctx, d.Work.Branch(), judged, base)
 	if err != nil {
 		return err
 	}
@@ -74,13 +73,14 @@ func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) e
 	if d.Project.Gate == "" {
 		ran.Cmd, ran.Note = "git diff "+base.Short()+"..."+judged.Short(), "run by Muster; the project has no gate"
 	}
-	byCommand := d.Ticket.Run != "" || d.Project.Agents[d.Ticket.LastRun().Agent].Kind == project.Command
+	_, reviewer, _ := d.agent()
+	byCommand := reviewer.Kind == project.Command
 	written, unread := importfile.ParseReport([]byte(s.text))
 	switch {
 	case s.declared() != nil:
 		written = *s.declared()
 	case byCommand:
-		written = board.Report{Conclusion: headOfVerdict(s.text, maxVerdict), Evidence: []board.Anchor{{Kind: "command", Cmd: d.agentCommand(), ExitCode: new(0)}}}
+		written = board.Report{Conclusion: headOfVerdict(s.text, maxVerdict), Evidence: []board.Anchor{d.agentRan()}}
 	case unread != nil:
 		written = board.Report{Conclusion: cmp.Or(headOfVerdict(strings.TrimSpace(s.text), maxVerdict), "It said nothing.")}
 	}

@@ -33,13 +33,26 @@ func (s spoken) declared() *board.Report {
 	return nil
 }
 
+// agent returns who does the run: the ticket's own command, or else the agent that its claim named.
+func (d *driver) agent() (name string, a project.Agent, found bool) {
+	if d.Ticket.Run != "" {
+		return "command", project.Agent{Kind: project.Command, Command: d.Ticket.Run}, true
+	}
+	name = d.Ticket.LastRun().Agent
+	a, found = d.Project.Agents[name]
+	return name, a, found
+}
+
+// agentRan is the evidence for a report that Muster infers.
+func (d *driver) agentRan() board.Anchor {
+	_, a, _ := d.agent()
+	return board.Anchor{Kind: "command", Cmd: cmp.Or(a.Command, string(a.Kind)), ExitCode: new(0)}
+}
+
 // turn gives the run's agent one phase. It is counted before it starts, and paid for however it ends.
 func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief, progress *board.Progress) (spoken, error) {
-	name := d.Ticket.LastRun().Agent
-	a, found := d.Project.Agents[name]
-	if d.Ticket.Run != "" {
-		name, a = "command", project.Agent{Kind: project.Command, Command: d.Ticket.Run}
-	} else if !found {
+	name, a, found := d.agent()
+	if !found {
 		return spoken{}, ending(board.Stopped, "its project no longer has the agent %s", name)
 	}
 	begin := Request{Progress: progress, Begin: d.Ticket.Run == "", Model: cmp.Or(a.Model, string(a.Kind))}

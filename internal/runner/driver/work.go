@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func (d *driver) work(ctx context.Context) (board.Ending, error) {
 	if err != nil {
 		return board.Ending{}, err
 	}
-	return board.Ending(ending(board.Succeeded, "pushed %.12s", w.progress.Commit)), nil
+	return succeeded("pushed %.12s", w.progress.Commit), nil
 }
 
 // setUp advances the remote's fence, and only then fetches, so that it sees every push of an earlier run.
@@ -67,7 +66,7 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if w.tree, err = w.cache.Checkout(ctx, filepath.Join(w.dir, "repo"), w.Policy, w.branch(), cmp.Or(at[0], w.base), w.Project.Base, w.base); err != nil {
+	if w.tree, err = w.checkout(ctx, w.branch(), cmp.Or(at[0], w.base), w.base); err != nil {
 		return err
 	}
 	w.saver, w.brief = &saver{driver: w.driver, tree: w.tree, pushed: at[0]}, w.driver.brief(ctx, t, w.base)

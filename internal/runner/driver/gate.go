@@ -35,9 +35,10 @@ func (d *driver) check(ctx context.Context, what, command string, at, base repo.
 		before, wasMissing, err = d.runCheck(ctx, what, command, base, base)
 		missing = missing && wasMissing
 	}
-	if !missing && before != "" {
-		return fmt.Sprintf("%s\nIt fails on %s too, without this work.", wrong, d.Project.Base), err
-	} else if !missing {
+	if !missing {
+		if before != "" {
+			wrong = fmt.Sprintf("%s\nIt fails on %s too, without this work.", wrong, d.Project.Base)
+		}
 		return wrong, err
 	}
 	end := hold("%s; it cannot be run on %s either, so install what it needs on this host, or mend the project's %s", strings.Join(strings.Fields(wrong), " "), d.Project.Base, what)

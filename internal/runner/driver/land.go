@@ -37,13 +37,19 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 		base, at, err := d.fetchBase(ctx, "refs/heads/"+d.branch())
 		if err != nil {
 			return board.Ending{}, err
-		} else if there, err := d.landed(ctx, base, commit); err != nil {
+		}
+		branch := at[0]
+		there, err := d.landed(ctx, base, commit)
+		if err != nil {
 			return board.Ending{}, err
-		} else if there { // as the remote itself confirms
-			return d.finish(ctx, fence, base, commit, at[0])
-		} else if base == tried {
+		}
+		if there { // as the remote itself confirms
+			return d.finish(ctx, fence, base, commit, branch)
+		}
+		if base == tried { // so the last push lost no race, and another would fare no better
 			break
-		} else if end, err := d.overtaken(ctx, commit, at[0]); err != nil || end.Findings != "" {
+		}
+		if end, err := d.overtaken(ctx, commit, branch); err != nil || end.Findings != "" {
 			return end, err
 		}
 		merged, end, err := d.candidate(ctx, base, commit)
@@ -53,7 +59,8 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 		if now, err := d.desk.update(ctx, Request{Look: true}); err != nil || now.Ticket.Recalled() {
 			return back(""), err
 		}
-		if tried = base; p.Land == project.ByPull {
+		tried = base
+		if p.Land == project.ByPull {
 			var made []byte
 			if made, refusal = d.desk.call(ctx, http.MethodPut, MergePath, nil); refusal == nil && len(made) == 0 {
 				return back(""), nil
@@ -85,6 +92,7 @@ func (d *driver) landed(ctx context.Context, base, commit repo.Commit) (bool, er
 	return true, nil
 }
 
+// back ends a landing that has pushed nothing. With findings, the work gets another round.
 func back(findings string) board.Ending {
 	end := succeeded("it did not land")
 	end.Findings = findings
@@ -112,9 +120,13 @@ func (d *driver) candidate(ctx context.Context, base, commit repo.Commit) (merge
 	}
 	if !t.Landing.By.Person() { // as when it was delivered from outside, or the project has changed
 		changed, err := d.cache.Changed(ctx, base, merged)
-		if end = back("It changes protected paths."); err != nil || len(d.protected(changed)) > 0 {
-			end.Protected = d.protected(changed)
+		if err != nil {
 			return "", end, err
+		}
+		if protected := d.protected(changed); len(protected) > 0 {
+			end = back("It changes protected paths.")
+			end.Protected = protected
+			return "", end, nil
 		}
 	}
 	wrong, err := d.check(ctx, "gate", p.Gate, merged, base)
@@ -129,7 +141,8 @@ func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, br
 	d.say("%s is on %s, at %s", commit.Short(), d.Project.Base, base.Short())
 	wrong, err := d.check(ctx, "deploy check", d.Project.DeployCheck, base, base)
 	end := succeeded("landed")
-	if end.Landed = string(base); wrong != "" {
+	end.Landed = string(base)
+	if wrong != "" {
 		end.Findings = fmt.Sprintf("It has landed on %s, but:\n%s", d.Project.Base, wrong)
 	} else if err == nil && branch == commit {
 		if err := fence.Push(ctx, repo.Update{Ref: "refs/heads/" + d.branch(), From: branch}); err != nil {
@@ -138,7 +151,7 @@ func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, br
 	}
 	for _, phase := range d.Project.Pipeline[len(d.Project.Pipeline.Work()):] {
 		passage := board.Passage{Phase: phase, How: board.Inferred}
-		if phase == project.PR && d.Project.Land != project.ByPull || phase == project.MonitorDeploy && d.Project.DeployCheck == "" || phase == project.Review && d.Ticket.Mode == board.Off {
+		if d.skips(phase) {
 			passage.How = board.Skipped
 		}
 		if phase != project.Teardown || wrong == "" {
@@ -146,4 +159,18 @@ func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, br
 		}
 	}
 	return end, err
+}
+
+// skips reports whether a phase that follows the work has nothing to do for this ticket.
+func (d *driver) skips(phase project.Phase) bool {
+	switch phase {
+	case project.Review:
+		return d.Ticket.Mode == board.Off
+	case project.PR:
+		return d.Project.Land != project.ByPull
+	case project.MonitorDeploy:
+		return d.Project.DeployCheck == ""
+	default:
+		return false
+	}
 }

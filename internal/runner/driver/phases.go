@@ -87,7 +87,9 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 		return ending(board.Failed, "its branch cannot be compared with the base: %v", err)
 	}
 	p.Protected = w.protected(changed)
-	if p.Report, p.Inferred = s.declared(), s.declared() == nil; p.Inferred {
+	p.Report = s.declared()
+	p.Inferred = p.Report == nil
+	if p.Inferred {
 		if len(changed) == 0 && p.Phase == project.Implement && t.Round == 1 {
 			return ending(board.Failed, "its agent ended with no change and no report")
 		}
@@ -117,12 +119,18 @@ func (w *worker) verify(ctx context.Context, answer string) (failed bool, err er
 	p := &w.progress
 	if rejects(answer) {
 		p.Trouble = headOfVerdict(answer, maxDocument)
-	} else if p.Trouble, err = w.check(ctx, "gate", w.Project.Gate, repo.Commit(p.Commit), w.base); p.Trouble == "" {
+	} else {
+		p.Trouble, err = w.check(ctx, "gate", w.Project.Gate, repo.Commit(p.Commit), w.base)
+	}
+	if p.Trouble == "" {
 		return false, err
 	}
-	if p.Phase, p.Loops = project.Remediate, p.Loops+1; p.Loops <= maxRemedies {
+	p.Phase = project.Remediate
+	p.Loops++
+	if p.Loops <= maxRemedies {
 		return true, nil
-	} else if err := w.record(ctx); err != nil {
+	}
+	if err := w.record(ctx); err != nil {
 		return true, err
 	}
 	return true, hold("it still fails verification after %d remedies, so a person must say how to go on: %s", maxRemedies, tail(p.Trouble, 1000))

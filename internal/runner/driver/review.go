@@ -29,23 +29,32 @@ func (d *driver) review(ctx context.Context) (board.Ending, error) {
 		return board.Ending{}, ofRemote("fetch", err)
 	}
 	p := board.Progress{Round: d.Ticket.Round, Commit: string(judged), Inferred: true}
-	wrong := "Push the commit " + d.Ticket.Audit.Commit + ", which is on no branch of the remote."
-	if judged != "" {
-		if wrong, err = d.check(ctx, "gate", d.Project.Gate, judged, base); wrong != "" {
-			wrong = "Make the gate pass.\n" + wrong
-		}
+	wrong, err := d.screen(ctx, judged, base)
+	if err != nil {
+		return board.Ending{}, err
 	}
-	if err == nil && wrong != "" { // no reviewer is paid to find that
+	if wrong != "" {
 		p.Report = &board.Report{Conclusion: board.RejectLine + "\n1. " + wrong}
-	} else if err == nil {
-		err = d.ask(ctx, &p, base)
+	} else if err := d.ask(ctx, &p, base); err != nil {
+		return board.Ending{}, err
 	}
-	if err == nil {
-		_, err = d.desk.update(ctx, Request{Progress: &p})
-	}
+	_, err = d.desk.update(ctx, Request{Progress: &p})
 	return succeeded("judged %s", judged.Short()), err
 }
 
+// screen returns what must be fixed before a reviewer is paid to look, or "".
+func (d *driver) screen(ctx context.Context, judged, base repo.Commit) (string, error) {
+	if judged == "" {
+		return "Push the commit " + d.Ticket.Audit.Commit + ", which is on no branch of the remote.", nil
+	}
+	wrong, err := d.check(ctx, "gate", d.Project.Gate, judged, base)
+	if wrong != "" {
+		wrong = "Make the gate pass.\n" + wrong
+	}
+	return wrong, err
+}
+
+// ask has the reviewer judge the commit, and puts its verdict in p.
 func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) error {
 	judged := repo.Commit(p.Commit)
 	tree, err := d.checkout(ctx, d.Work.Branch(), judged, base)

@@ -57,7 +57,7 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 	}
 	begin := Request{Progress: progress, Begin: d.Ticket.Run == "", Model: cmp.Or(a.Model, string(a.Kind))}
 	begin.Needed, begin.Optional = agent.Secrets(a)
-	var refused map[string]string // the secrets that the agent's service last turned down
+	retried := false
 	for {
 		before, err := d.desk.update(ctx, begin)
 		switch {
@@ -80,12 +80,12 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Usage: bill(o, begin.Begin), Model: o.Model, Needed: begin.Needed, Optional: begin.Optional})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return spoken{}, err
-		} else if o.Trouble == agent.LoggedOut && refused == nil && !maps.Equal(before.Secrets, after.Secrets) {
-			refused = before.Secrets
+		} else if o.Trouble == agent.LoggedOut && !retried && !maps.Equal(before.Secrets, after.Secrets) {
+			retried = true
 			d.say("its secrets have changed since it started, so it tries again")
 			continue
 		}
-		s := spoken{o.Text, after, !slices.Equal(before.Comments, after.Comments)}
+		s := spoken{text: o.Text, Reply: after, news: !slices.Equal(before.Comments, after.Comments)}
 		switch question := after.Ticket.OwnQuestion(); { // if it has said how the phase ends, that stands whatever became of it then
 		case after.Ticket.Declares():
 			return s, nil
@@ -101,15 +101,12 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 // bill corrects what was charged as the turn began: one run, at an unknown cost.
 func bill(o agent.Outcome, counted bool) board.Usage {
 	u := o.Usage
+	turnedAway := o.Trouble == agent.Limited || o.Trouble == agent.LoggedOut || o.Trouble == agent.Unavailable
 	switch {
 	case !counted:
 		return board.Usage{}
-	case o.Trouble == agent.Limited || o.Trouble == agent.LoggedOut || o.Trouble == agent.Unavailable:
-		if u.Unknown = -1; u.Input+u.Output == 0 {
-			u.Runs = -1 // it never had its turn
-		} else if !o.Costed {
-			u.Unknown = 0
-		}
+	case turnedAway && u.Input+u.Output == 0: // it never had its turn
+		u.Runs, u.Unknown = -1, -1
 	case o.Costed:
 		u.Unknown = -1
 	}

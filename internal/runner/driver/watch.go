@@ -23,7 +23,8 @@ func (d *driver) watch(ctx context.Context, t agent.Turn) agent.Outcome {
 	tick := min(time.Second, d.IdleLimit)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for idle, moved := time.Duration(0), time.Duration(0); ; {
+	var idle, moved time.Duration // since its last progress, and since its ticket was told to move
+	for {
 		select {
 		case o := <-done:
 			if idle >= d.IdleLimit {
@@ -34,7 +35,9 @@ func (d *driver) watch(ctx context.Context, t agent.Turn) agent.Outcome {
 		}
 		if limited.Err() != nil {
 			continue
-		} else if idle += tick; d.pulse.seen.Swap(false) {
+		}
+		idle += tick
+		if d.pulse.seen.Swap(false) {
 			idle = 0
 		}
 		if now, err := d.desk.update(ctx, Request{Look: true}); err == nil && now.Ticket.Stop != nil {

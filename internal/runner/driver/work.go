@@ -76,13 +76,18 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 	if saved == nil {
 		return err
 	}
-	if err = w.restoreHome(saved.Files); err == nil && saved.Round == t.Round && saved.Pushed == string(at[0]) && w.progress.Begun == (saved.Merging == "") {
-		err = w.restore(ctx, saved)
+	if err := w.restoreHome(saved.Files); err != nil {
+		return err
 	}
-	if err == nil { // before this run's generation makes that checkpoint one that does not count
-		w.saver.try(ctx)
+	// A round begins once its conflicts are resolved, so a checkpoint of a merge is of use only until then.
+	sameStage := w.progress.Begun == (saved.Merging == "")
+	if saved.Round == t.Round && saved.Pushed == string(at[0]) && sameStage {
+		if err := w.restore(ctx, saved); err != nil {
+			return err
+		}
 	}
-	return err
+	w.saver.try(ctx) // before this run's generation makes that checkpoint one that does not count
+	return nil
 }
 
 // restore gives the tree a checkpoint's work. One that no longer applies, as after the base
@@ -156,9 +161,11 @@ func (w *worker) publish(ctx context.Context, message string) error {
 	if err != nil {
 		return ending(board.Failed, "its work cannot be committed: %v", err)
 	}
-	if w.progress.Commit, w.progress.Base = string(head), string(w.base); head == cmp.Or(w.saver.pushed, w.base) {
+	w.progress.Commit, w.progress.Base = string(head), string(w.base)
+	if head == cmp.Or(w.saver.pushed, w.base) {
 		return nil
-	} else if err := w.fence.Push(ctx, repo.Update{Ref: "refs/heads/" + w.branch(), From: w.saver.pushed, To: head}); err != nil {
+	}
+	if err := w.fence.Push(ctx, repo.Update{Ref: "refs/heads/" + w.branch(), From: w.saver.pushed, To: head}); err != nil {
 		return ofRemote("push", err)
 	}
 	w.saver.pushed, w.saver.merging = head, ""

@@ -14,10 +14,8 @@ import (
 	"github.com/coder/acp-go-sdk"
 )
 
-// acpAgent is any agent that speaks the Agent Client Protocol.
-type acpAgent struct{}
-
-func (acpAgent) talk(ctx context.Context, t Turn, o *Outcome) error {
+// talkToACP is for any agent that speaks the Agent Client Protocol.
+func talkToACP(ctx context.Context, t Turn, o *Outcome) error {
 	cmd := t.command(ctx, nil, "/bin/sh", "-c", t.Command)
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

@@ -2,20 +2,11 @@
 package agent
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"muster/internal/board"
@@ -98,20 +89,26 @@ type Outcome struct {
 	Until   time.Time // when a limit resets
 }
 
-// kind is one way to speak to an agent.
-type kind interface {
+// kind is all that differs between kinds of agent.
+type kind struct {
 	// talk runs the turn. It fills in the outcome as it goes, so that one cut short still has what was learnt.
-	talk(ctx context.Context, t Turn, o *Outcome) error
+	talk func(ctx context.Context, t Turn, o *Outcome) error
+
+	keys         []string // variables that it can log in with
+	keysSuffice  bool     // any of them is a login, though status does not count it
+	status       []string // a command that exits 0 if it is logged in
+	statusRemedy string
 }
 
-var kinds = map[project.Kind]kind{project.Claude: claude{}, project.Codex: codex{}, project.ACP: acpAgent{}, project.Command: command{}}
+var kinds = map[project.Kind]kind{
+	project.Claude:  claude,
+	project.Codex:   codex,
+	project.ACP:     {talk: talkToACP},
+	project.Command: {talk: talkToCommand},
+}
 
 // Secrets lists the variables that an agent needs, and those that its kind can use if they are set.
-func Secrets(a project.Agent) (needed, optional []string) {
-	return a.Secrets, map[project.Kind][]string{
-		project.Claude: {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"}, project.Codex: {"CODEX_API_KEY", "OPENAI_API_KEY"},
-	}[a.Kind]
-}
+func Secrets(a project.Agent) (needed, optional []string) { return a.Secrets, kinds[a.Kind].keys }
 
 // Run gives an agent its turn. A conversation that cannot be found is begun again.
 func Run(ctx context.Context, t Turn) Outcome {
@@ -140,116 +137,4 @@ func (t Turn) say(format string, args ...any) { _, _ = fmt.Fprintf(t.Log, format
 func (t Turn) tool(mark, text string) {
 	t.Progress()
 	t.say("  %s %.300s", mark, strings.Join(strings.Fields(t.Mask(text)), " "))
-}
-
-var errNoStart = errors.New("it could not be started")
-
-// command returns a process in a group of its own, which is asked to stop when ctx ends.
-func (t Turn) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = t.Dir, slices.Concat(env, t.Environ), t.Log, 2*time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	return cmd
-}
-
-// during starts a process, confined, and waits for it once use has returned.
-func (t Turn) during(cmd *exec.Cmd, use func()) error {
-	if err := t.Policy.Start(cmd); err != nil {
-		return fmt.Errorf("%w: %w", errNoStart, err)
-	}
-	use()
-	defer syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) //nolint:errcheck // the keeper finds what has left the group
-	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
-		return err
-	}
-	return nil
-}
-
-// maxLine bounds one event of a stream. A longer one, such as a whole file, is passed over.
-const maxLine = 16 << 20
-
-// stream runs a process that takes the prompt on standard input and prints an event a line. It returns the start of its standard error.
-func stream[Event any](t Turn, cmd *exec.Cmd, take func(Event)) (complaint string, err error) {
-	errs := &head{room: 4 << 10}
-	out, in := io.Pipe()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(t.Prompt), in, io.MultiWriter(t.Log, errs)
-	read := make(chan struct{})
-	go func() {
-		defer close(read)
-		readEvents(out, take)
-	}()
-	err = t.during(cmd, func() {})
-	_ = in.Close()
-	<-read
-	return errs.String(), err
-}
-
-// readEvents reads a stream to its end, and passes over the lines that are not JSON.
-func readEvents[Event any](out io.Reader, take func(Event)) {
-	for lines, line := bufio.NewReader(out), []byte(nil); ; {
-		part, more, err := lines.ReadLine()
-		if err != nil && len(line) == 0 {
-			return
-		} else if len(line) < maxLine {
-			line = append(line, part...)
-		}
-		if !more {
-			var event Event
-			// A field of another type, in an event of a later version, spoils only that field.
-			if err := json.Unmarshal(line, &event); err == nil || errors.As(err, new(*json.UnmarshalTypeError)) {
-				take(event)
-			}
-			line = line[:0]
-		}
-	}
-}
-
-// head keeps the start of what is written to it.
-type head struct {
-	bytes.Buffer
-	room int
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	_, _ = h.Buffer.Write(p[:min(len(p), h.room-h.Len())])
-	return len(p), nil
-}
-
-// borrow gives an agent a directory of its own, with the user's login and settings linked in. So it can
-// renew the login, but can plant nothing that the user's own sessions would later run.
-func (t *Turn) borrow(name, variable, login string, settings ...string) (env string) {
-	own, users := filepath.Join(t.Home, name), cmp.Or(os.Getenv(variable), sandbox.Expand("~/."+name))
-	if root, err := os.OpenRoot(t.Home); err == nil {
-		defer func() { _ = root.Close() }()
-		_ = root.Mkdir(name, 0o700)
-		for _, file := range append(settings, login) {
-			if _, err := os.Stat(filepath.Join(users, file)); err == nil {
-				_ = root.Symlink(filepath.Join(users, file), filepath.Join(name, file))
-			}
-		}
-	}
-	t.Policy.Hidden = slices.DeleteFunc(slices.Clone(t.Policy.Hidden), func(path string) bool { return path == "~/."+name+"/"+login })
-	t.Policy.Write = append(slices.Clone(t.Policy.Write), filepath.Join(users, login))
-	return variable + "=" + own
-}
-
-// command is an agent that is any program: the prompt goes in, and its output is its answer.
-type command struct{}
-
-func (command) talk(ctx context.Context, t Turn, o *Outcome) error {
-	out, log := &head{room: 64 << 10}, noting{t}
-	cmd := t.command(ctx, nil, "/bin/sh", "-c", t.Command)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(t.Prompt), io.MultiWriter(log, out), log
-	err := t.during(cmd, func() {})
-	o.Text = out.String()
-	return err
-}
-
-// noting takes any output for progress.
-type noting struct{ Turn }
-
-func (n noting) Write(p []byte) (int, error) {
-	n.Progress()
-	return n.Log.Write(p)
 }

@@ -105,3 +105,11 @@ func TestAnACPAgent(t *testing.T) {
 		t.Errorf("with no key: %+v\n%s", o, log.String())
 	}
 }
+
+func TestEveryKindCanBeSpokenTo(t *testing.T) {
+	for _, name := range project.Kinds {
+		if kinds[name].talk == nil {
+			t.Errorf("%s is in project.Kinds, but not in kinds", name)
+		}
+	}
+}

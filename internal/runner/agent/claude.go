@@ -13,7 +13,12 @@ import (
 )
 
 // claude is Claude Code. Muster's sandbox confines it, so it is allowed its tools outright.
-type claude struct{}
+var claude = kind{
+	talk:         talkToClaude,
+	keys:         []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
+	status:       []string{"claude", "auth", "status", "--text"},
+	statusRemedy: "as the daemon's user, claude auth login; or claude setup-token, and muster secret set CLAUDE_CODE_OAUTH_TOKEN",
+}
 
 type claudeEvent struct {
 	Type, Subtype, Error string
@@ -38,7 +43,7 @@ type claudeEvent struct {
 	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64 }
 }
 
-func (claude) talk(ctx context.Context, t Turn, o *Outcome) error {
+func talkToClaude(ctx context.Context, t Turn, o *Outcome) error {
 	const tools = "Read,Edit,Write,Grep,Glob,Bash"
 	type server struct {
 		Command string   `json:"command"`

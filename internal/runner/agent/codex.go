@@ -10,7 +10,13 @@ import (
 )
 
 // codex is OpenAI's Codex. Its own sandbox cannot start inside Muster's, and would let it read Muster's keys.
-type codex struct{}
+var codex = kind{
+	talk:         talkToCodex,
+	keys:         []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+	keysSuffice:  true,
+	status:       []string{"codex", "login", "status"},
+	statusRemedy: "as the daemon's user, codex login; or muster secret set CODEX_API_KEY",
+}
 
 type codexEvent struct {
 	Type, Message string
@@ -37,7 +43,7 @@ var codexTroubles = []struct {
 	{Failed, regexp.MustCompile(``)},
 }
 
-func (codex) talk(ctx context.Context, t Turn, o *Outcome) error {
+func talkToCodex(ctx context.Context, t Turn, o *Outcome) error {
 	program, _ := json.Marshal(t.Board[0]) // JSON's texts and lists are TOML's too
 	rest, _ := json.Marshal(t.Board[1:])
 	args := []string{

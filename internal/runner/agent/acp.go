@@ -108,9 +108,10 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.ClientSideConnection
 	servers, id := []acp.McpServer{{Stdio: server}}, acp.SessionId(t.Session.ID)
 	if id == "" {
 		made, err := conn.NewSession(ctx, acp.NewSessionRequest{Cwd: t.Dir, McpServers: servers})
-		if id = made.SessionId; err != nil {
+		if err != nil {
 			return err
 		}
+		id = made.SessionId
 	} else if _, err := conn.LoadSession(ctx, acp.LoadSessionRequest{Cwd: t.Dir, McpServers: servers, SessionId: id}); err != nil || !offer.AgentCapabilities.LoadSession {
 		o.Trouble = forgotten
 		return err
@@ -124,7 +125,8 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.ClientSideConnection
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t.say("")
-	if o.Text = c.message.String(); c.cost != nil {
+	o.Text = c.message.String()
+	if c.cost != nil {
 		o.Session.Cost, o.Costed = dollars(*c.cost), true
 	}
 	if answer.Usage != nil {
@@ -142,8 +144,10 @@ func (c *acpClient) SessionUpdate(_ context.Context, n acp.SessionNotification) 
 	switch u := n.Update; {
 	case !c.prompting:
 	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
-		if _, _ = (noting{c.turn}).Write([]byte(u.AgentMessageChunk.Content.Text.Text)); c.message.Len() < maxLine {
-			c.message.WriteString(u.AgentMessageChunk.Content.Text.Text)
+		text := u.AgentMessageChunk.Content.Text.Text
+		_, _ = io.WriteString(noting{c.turn}, text)
+		if c.message.Len() < maxLine {
+			c.message.WriteString(text)
 		}
 	case u.ToolCall != nil:
 		c.message.Reset() // only the last message is its answer

@@ -112,7 +112,8 @@ func (r *claudeReader) take(e claudeEvent) {
 
 func (r *claudeReader) finish(e claudeEvent) {
 	o := r.o
-	o.Text, o.Costed, o.Session.Cost, o.Session.Input, o.Session.Output = e.Result, true, dollars(e.Cost), 0, 0
+	o.Text, o.Costed = e.Result, true
+	o.Session = Session{ID: o.Session.ID, Cost: dollars(e.Cost)}
 	for _, u := range e.ModelUsage {
 		o.Session.Input = tokens(o.Session.Input, u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 		o.Session.Output = tokens(o.Session.Output, u.OutputTokens)
@@ -120,13 +121,15 @@ func (r *claudeReader) finish(e claudeEvent) {
 	if !e.IsError {
 		return
 	}
-	switch o.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype); {
+	o.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)
+	switch {
 	case e.Subtype == "error_max_budget_usd":
 		o.Trouble = OverBudget
 	case r.cause == "authentication_failed" || e.Status == http.StatusUnauthorized:
 		o.Trouble = LoggedOut
 	case r.cause == "rate_limit" || r.cause == "billing_error" || e.Status == http.StatusTooManyRequests:
-		if o.Trouble = Limited; o.Until.IsZero() {
+		o.Trouble = Limited
+		if o.Until.IsZero() {
 			o.Until = resetOf(o.Detail, time.Now())
 		}
 	case r.cause == "server_error" || e.Status >= http.StatusInternalServerError:

@@ -33,14 +33,22 @@ type codexEvent struct {
 	}
 }
 
-var codexTroubles = []struct {
-	Trouble
-	*regexp.Regexp
-}{
-	{LoggedOut, regexp.MustCompile(`(?i)status 401|sign in again|log in again`)},
-	{Limited, regexp.MustCompile(`(?i)usage limit|quota exceeded|status: 429`)},
-	{Unavailable, regexp.MustCompile(`(?i)at capacity|high demand|status 5\d\d|disconnected|error sending request`)},
-	{Failed, regexp.MustCompile(``)},
+var (
+	codexLoggedOut   = regexp.MustCompile(`(?i)status 401|sign in again|log in again`)
+	codexLimited     = regexp.MustCompile(`(?i)usage limit|quota exceeded|status: 429`)
+	codexUnavailable = regexp.MustCompile(`(?i)at capacity|high demand|status 5\d\d|disconnected|error sending request`)
+)
+
+func codexTrouble(message string) Trouble {
+	switch {
+	case codexLoggedOut.MatchString(message):
+		return LoggedOut
+	case codexLimited.MatchString(message):
+		return Limited
+	case codexUnavailable.MatchString(message):
+		return Unavailable
+	}
+	return Failed
 }
 
 func talkToCodex(ctx context.Context, t Turn, o *Outcome) error {
@@ -54,7 +62,8 @@ func talkToCodex(ctx context.Context, t Turn, o *Outcome) error {
 	if t.Model != "" {
 		args = append(args, "-m", t.Model)
 	}
-	if args = slices.Concat(args, t.Args); t.Session.ID != "" {
+	args = append(args, t.Args...)
+	if t.Session.ID != "" {
 		args = append(args, "resume", t.Session.ID)
 	}
 	env := []string{t.borrow("codex", "CODEX_HOME", "auth.json", "config.toml")}
@@ -74,11 +83,7 @@ func (e codexEvent) apply(t Turn, o *Outcome) {
 	case "turn.completed ":
 		o.Session.Input, o.Session.Output = tokens(e.Usage.Input), tokens(e.Usage.Output)
 	case "turn.failed ":
-		for _, c := range slices.Backward(codexTroubles) {
-			if c.MatchString(e.Error.Message) {
-				o.Trouble = c.Trouble
-			}
-		}
+		o.Trouble = codexTrouble(e.Error.Message)
 		o.Detail, o.Until = e.Error.Message, resetOf(e.Error.Message, time.Now())
 	case "error ":
 		t.say("  %s", e.Message)

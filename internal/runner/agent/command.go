@@ -12,7 +12,7 @@ func talkToCommand(ctx context.Context, t Turn, o *Outcome) error {
 	cmd := t.command(ctx, nil, "/bin/sh", "-c", t.Command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(t.Prompt), io.MultiWriter(log, out), log
 	err := t.during(cmd, func() {})
-	o.Text = out.String()
+	o.Text = string(out.kept)
 	return err
 }
 

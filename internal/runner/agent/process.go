@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -47,15 +47,12 @@ func stream[Event any](t Turn, cmd *exec.Cmd, take func(Event)) (complaint strin
 	errs := &head{room: 4 << 10}
 	out, in := io.Pipe()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(t.Prompt), in, io.MultiWriter(t.Log, errs)
-	read := make(chan struct{})
-	go func() {
-		defer close(read)
-		readEvents(out, take)
-	}()
+	var reading sync.WaitGroup
+	reading.Go(func() { readEvents(out, take) })
 	err = t.during(cmd, func() {})
 	_ = in.Close()
-	<-read
-	return errs.String(), err
+	reading.Wait()
+	return string(errs.kept), err
 }
 
 // readEvents reads a stream to its end, and passes over the lines that are not JSON.
@@ -80,11 +77,11 @@ func readEvents[Event any](out io.Reader, take func(Event)) {
 
 // head keeps the start of what is written to it.
 type head struct {
-	bytes.Buffer
+	kept []byte
 	room int
 }
 
 func (h *head) Write(p []byte) (int, error) {
-	_, _ = h.Buffer.Write(p[:min(len(p), h.room-h.Len())])
+	h.kept = append(h.kept, p[:min(len(p), h.room-len(h.kept))]...)
 	return len(p), nil
 }

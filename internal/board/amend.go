@@ -168,11 +168,3 @@ func differences(was, is Spec) (changes []string) {
 	}
 	return changes
 }
-
-// Names returns keys as people know them.
-func Names(keys []Key) (names []string) {
-	for _, key := range keys {
-		names = append(names, key.String())
-	}
-	return names
-}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -70,11 +69,6 @@ func check(was *Ticket, s Step, board Tickets) *Error {
 func (t trial) moves() bool          { return t.was.Status != t.is.Status }
 func (t trial) enters(s Status) bool { return t.moves() && t.is.Status == s }
 func (t trial) delivers() bool       { return t.was.Delivery == nil && t.is.Delivery != nil }
-
-// try words a hint about the ticket: "retry KEY" is muster retry T-12.
-func (t *Ticket) try(command string) string {
-	return "muster " + strings.ReplaceAll(command, "KEY", t.Key.String())
-}
 
 // guardBirth lets a new ticket presuppose no work that it has not done.
 func guardBirth(t trial) *Error {
@@ -197,29 +191,4 @@ func guardReopening(t trial) *Error {
 		return Errorf(ValidationFailed, "reopening needs a reason").Try(t.was.try("move KEY todo --reason TEXT"))
 	}
 	return nil
-}
-
-// list words some values: a, b or c.
-func list[T ~string](values []T) string {
-	return join(values, "or", func(v T) string { return string(v) })
-}
-
-// all words some keys or numbers: 1, 2 and 3.
-func all[T Key | int](values []T) string {
-	return join(values, "and", func(v T) string { return fmt.Sprint(v) })
-}
-
-func join[T comparable](values []T, last string, word func(T) string) string {
-	const most = 10
-	var words []string
-	for _, v := range values[:min(len(values), most)] {
-		words = append(words, word(v))
-	}
-	if len(values) > most {
-		words = append(words, fmt.Sprint(len(values)-most, " more"))
-	}
-	if n := len(words) - 1; n > 0 {
-		return strings.Join(words[:n], ", ") + " " + last + " " + words[n]
-	}
-	return strings.Join(words, "")
 }

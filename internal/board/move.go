@@ -229,10 +229,3 @@ func (e *Edit) Retry(key Key) error {
 		return Errorf(InvalidTransition, "%s cannot be retried: it is %s, not blocked, failing or running", key, t.Status).Try(t.try("why KEY"))
 	}
 }
-
-func shorten(s string, characters int) string {
-	if runes := []rune(s); len(runes) > characters {
-		return string(runes[:characters-1]) + "…"
-	}
-	return s
-}

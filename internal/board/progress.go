@@ -156,5 +156,3 @@ func (e *Edit) protect(t *Ticket, paths []string) error {
 		progress.Protected, t.Progress, t.Mode = paths, &progress, Human
 	})
 }
-
-func allOf(paths []string) string { return join(paths, "and", func(s string) string { return s }) }

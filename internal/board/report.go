@@ -70,11 +70,6 @@ type Delivery struct {
 	Waiver string   `json:"waiver,omitempty" doc:"Why there is no report."`
 }
 
-// Word returns a keyword as Muster spells it: "Not met" is not_met.
-func Word[T ~string](s T) T {
-	return T(strings.Join(strings.FieldsFunc(strings.ToLower(string(s)), func(r rune) bool { return strings.ContainsRune(" \t\u00a0_-", r) }), "_"))
-}
-
 // regular returns the report in its stored form.
 func (r Report) regular() Report {
 	r.Conclusion, r.Leftovers = strings.TrimSpace(r.Conclusion), strings.TrimSpace(r.Leftovers)

@@ -75,7 +75,8 @@ func (e *Edit) Amend(key Key, patch Patch) error {
 	case !e.by.Person() && e.by != was.Author && e.by != was.Holder && !relatedOnly:
 		return forbidden(e.by, "edit a ticket that it neither holds nor filed")
 	}
-	if t.Spec = spec; !subset(spec.Related, was.Related) {
+	t.Spec = spec
+	if !subset(spec.Related, was.Related) {
 		t.defectFiled()
 	}
 	if t.Mode != was.Mode && !was.busy() {

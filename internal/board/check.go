@@ -46,7 +46,7 @@ func untilLanded(guard func(trial) *Error) func(trial) *Error {
 
 // check puts a step to the guards. With no ticket before it, it is a birth.
 func check(was *Ticket, s Step, board Tickets) *Error {
-	t := trial{s, was, s.Ticket, board}
+	t := trial{Step: s, was: was, is: s.Ticket, board: board}
 	if was == nil {
 		return guardBirth(t)
 	}

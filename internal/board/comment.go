@@ -95,7 +95,8 @@ func (e *Edit) Comment(key Key, kind CommentKind, text string) error {
 	var p problems
 	was := e.Lookup(key)
 	kind, text = cmp.Or(Word(kind), Note), strings.TrimSpace(text)
-	if p.text("text", text, maxComment); text == "" {
+	p.text("text", text, maxComment)
+	if text == "" {
 		p.add("text", "is required")
 	}
 	if !slices.Contains(CommentKinds, kind) {
@@ -108,14 +109,16 @@ func (e *Edit) Comment(key Key, kind CommentKind, text string) error {
 	}
 	resumes, event := e.by.Person() && was.asking(), Event{Name: TicketCommented, Comment: kind, Message: text}
 	err := e.change(key, func(t *Ticket) {
-		if t.Comments++; resumes || e.hear(t, kind, text).Kind == Question {
+		t.Comments++
+		if resumes || e.hear(t, kind, text).Kind == Question {
 			event.Name, t.Answer = TicketAnswered, text
 		}
 		if resumes && t.Stop != nil {
-			t.Stop = &Stop{Move{To: Todo}, e.by, e.now}
+			t.Stop = &Stop{Move: Move{To: Todo}, By: e.by, At: e.now}
 		}
 	})
-	if e.tell(key, event); err == nil && resumes && was.Status == Awaiting {
+	e.tell(key, event)
+	if err == nil && resumes && was.Status == Awaiting {
 		return e.move(key, Todo, "", nil)
 	}
 	return err

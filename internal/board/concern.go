@@ -72,10 +72,10 @@ func Concerns(t *Ticket, board Tickets) (concerns []Concern) {
 		add(Holdup(t, board))
 	}
 	if t.Audit != nil && t.Status != InReview && t.Status != Blocked && !t.Status.Finished() && len(concerns) == 0 {
-		add(Concern{ReviewAging, t.Created, "its verdict on " + t.Audit.Of.String() + " has not come", t.try("why KEY"), false})
+		add(Concern{Finding: ReviewAging, Since: t.Created, Message: "its verdict on " + t.Audit.Of.String() + " has not come", Hint: t.try("why KEY")})
 	}
 	if t.Status == InProgress && !t.Heartbeat.IsZero() {
-		add(Concern{NoHeartbeat, t.Heartbeat, string(t.Holder) + " holds it, but has gone quiet", t.try("move KEY todo"), false})
+		add(Concern{Finding: NoHeartbeat, Since: t.Heartbeat, Message: string(t.Holder) + " holds it, but has gone quiet", Hint: t.try("move KEY todo")})
 	}
 	for _, kind := range []CommentKind{Question, ConfirmRequest, Defect} {
 		asks := slices.DeleteFunc(slices.Clone(t.Asks), func(a Ask) bool { return a.Kind != kind || t.Status == Awaiting && kind == Question })
@@ -98,13 +98,14 @@ func (a Ask) quote(verb string) string {
 }
 
 func (t *Ticket) concern(a Ask) Concern {
+	finding, verb, command := Unanswered, "asks", "answer KEY TEXT"
 	switch {
 	case a.Kind == ConfirmRequest:
-		return Concern{ConfirmRequested, a.At, a.quote("asks for confirmation"), t.try("comment KEY TEXT --kind confirm"), true}
+		finding, verb, command = ConfirmRequested, "asks for confirmation", "comment KEY TEXT --kind confirm"
 	case a.Kind == Defect:
-		return Concern{DefectUnfiled, a.At, a.quote("noted a defect"), t.try("add TITLE --related KEY"), true}
+		finding, verb, command = DefectUnfiled, "noted a defect", "add TITLE --related KEY"
 	case a.Topic != "":
-		return Concern{Unanswered, a.At, a.quote(fmt.Sprintf("asks about %s (%s)", Topics[a.Topic], a.Topic)), t.try("answer KEY TEXT"), true}
+		verb = fmt.Sprintf("asks about %s (%s)", Topics[a.Topic], a.Topic)
 	}
-	return Concern{Unanswered, a.At, a.quote("asks"), t.try("answer KEY TEXT"), true}
+	return Concern{Finding: finding, Since: a.At, Message: a.quote(verb), Hint: t.try(command), Person: true}
 }

@@ -60,10 +60,10 @@ func (t *Ticket) matter(board Tickets) (m Matter, name string) {
 
 // consulting reports whether a director has the ticket in hand.
 func (t *Ticket) consulting(board Tickets) bool {
-	status := Status("")
-	if t.ConsultKey != 0 {
-		status = board.Status(t.ConsultKey)
+	if t.ConsultKey == 0 {
+		return false
 	}
+	status := board.Status(t.ConsultKey)
 	return status == Todo || status == InProgress
 }
 
@@ -134,7 +134,8 @@ func (e *Edit) direct(t, try *Ticket, said string) error {
 		})
 	case verb == "PROJECT" && matter == Unrouted:
 		return e.change(t.Key, func(t *Ticket) {
-			if t.ConsultKey, t.Project, t.Dir = 0, try.Project, ""; t.Mode == Off {
+			t.ConsultKey, t.Project, t.Dir = 0, try.Project, ""
+			if t.Mode == Off {
 				t.Mode = Auto
 			}
 		})

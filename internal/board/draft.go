@@ -81,7 +81,8 @@ func (d Draft) Ticket() (*Ticket, []Problem) {
 	t.Assignee, t.Reviewer = parseOne(&p, "assign", d.Assign, ParseAssignee), parseOne(&p, "reviewer", d.Reviewer, ParseAssignee)
 	t.Project = strings.ToLower(strings.TrimSpace(d.Project))
 	p.text("project", t.Project, maxLine)
-	if t.Mode = Off; t.Project != "" || t.Review != "" || t.Reviewer != "" {
+	t.Mode = Off
+	if t.Project != "" || t.Review != "" || t.Reviewer != "" {
 		t.Mode = Auto
 	}
 	t.Mode = choice(&p, "mode", d.Mode, Modes, t.Mode)
@@ -90,18 +91,25 @@ func (d Draft) Ticket() (*Ticket, []Problem) {
 	t.After, t.Related = parseSet(&p, "after", d.After, ParseKey), parseSet(&p, "related", d.Related, ParseKey)
 	t.Parent = parseOne(&p, "parent", d.Parent, ParseKey)
 	t.Timeout = p.timeout(d.Timeout)
-	if p.text("dir", d.Dir, maxLine); d.Dir != "" && !path.IsAbs(d.Dir) {
+	p.text("dir", d.Dir, maxLine)
+	if d.Dir != "" && !path.IsAbs(d.Dir) {
 		p.add("dir", fmt.Sprintf("%.70q is not an absolute path, so it means nothing on another host", d.Dir))
 	}
-	if p.env(d.Env); len(d.Env) > 0 {
+	p.env(d.Env)
+	if len(d.Env) > 0 {
 		t.Env = d.Env
 	}
 	p.text("idempotency_key", d.IdempotencyKey, maxLine)
 	if d.Epic {
 		t.Kind = Epic
 	}
-	t.Status = choice(&p, "status", d.Status, Statuses, map[bool]Status{true: Backlog, false: Todo}[d.Backlog])
-	if p.text("reason", d.Reason, maxComment); t.Status == Blocked {
+	t.Status = Todo
+	if d.Backlog {
+		t.Status = Backlog
+	}
+	t.Status = choice(&p, "status", d.Status, Statuses, t.Status)
+	p.text("reason", d.Reason, maxComment)
+	if t.Status == Blocked {
 		t.Block = &Block{Note: strings.TrimSpace(d.Reason)}
 	}
 	p.conflicts(d, t)
@@ -113,7 +121,7 @@ func (p *problems) conflicts(d Draft, t *Ticket) {
 	if d.Epic && d.Run != "" {
 		p.add("run", "is for an epic's children; the epic itself is never worked")
 	}
-	if t.Project != "" && d.Dir != "" || t.Project != "" && d.Run != "" {
+	if t.Project != "" && (d.Dir != "" || d.Run != "") {
 		p.add("project", "works in a checkout of its own, with its agents, so it takes no run or dir")
 	}
 	if d.Review != "" && t.Reviewer != "" {

@@ -100,14 +100,15 @@ func (e *Edit) change(key Key, change func(*Ticket)) error {
 // move takes a ticket to a status, with what every move there entails, and whatever else change does.
 func (e *Edit) move(key Key, to Status, reason string, change func(*Ticket)) error {
 	was, t := e.Lookup(key), e.next(key)
-	t.Status, t.Since, t.Round, t.Block = to, e.now, roundAfter(t.Round, t.Status, to), nil
-	if t.Landing = nil; t.Round != was.Round {
-		t.Landed = ""
-		if t.Delivery, t.Attempts = nil, 0; !e.by.Person() {
+	t.Status, t.Since, t.Round = to, e.now, roundAfter(was.Round, was.Status, to)
+	t.Block, t.Landing, t.Reopened = nil, nil, nil
+	if t.Round != was.Round {
+		t.Delivery, t.Landed, t.Attempts = nil, "", 0
+		if !e.by.Person() {
 			t.Returns++
 		}
 	}
-	if t.Reopened = nil; was.Status == Done && was.Delivery != nil {
+	if was.Status == Done && was.Delivery != nil {
 		t.Reopened = was.Delivery.Rollup
 	} else if !to.delivered() {
 		t.Reopened = was.Reopened

@@ -116,9 +116,13 @@ func (t *Ticket) deliveryHoldup(board Tickets) Concern {
 	if v.Flaw != "" && t.Mode != Off {
 		return needsPerson(ReviewUnusable, fmt.Sprintf("its review %s was closed, but %s", review.Key, v.Why), t.try("reject KEY --reason TEXT"))
 	}
-	says := map[bool]string{true: "approves", false: "does not approve"}[v.Approves]
+	says := "does not approve"
+	if v.Approves {
+		says = "approves"
+	}
 	c := needsPerson(AwaitsAcceptance, fmt.Sprintf("%s %s it, and it waits for a person to decide", review.Key, says), t.try("approve KEY")+", or reject it with a --reason")
-	if c.Since = review.Since; t.Progress != nil && len(t.Progress.Protected) > 0 {
+	c.Since = review.Since
+	if t.Progress != nil && len(t.Progress.Protected) > 0 {
 		c.Message += ", since it changes " + allOf(t.Progress.Protected)
 	}
 	return c
@@ -176,7 +180,11 @@ func (t *Ticket) claimHoldup(board Tickets) Concern {
 		c.Since = t.Created
 		return c
 	case t.Audit != nil:
-		return Concern{ReviewAging, t.Created, "it waits for " + string(t.Assignee) + " to claim it", claim + " as " + string(t.Assignee) + ", or with --steal", !t.Assignee.is("agent")}
+		who := string(t.Assignee)
+		return Concern{
+			Finding: ReviewAging, Since: t.Created, Person: !t.Assignee.is("agent"),
+			Message: "it waits for " + who + " to claim it", Hint: claim + " as " + who + ", or with --steal",
+		}
 	case t.Assignee != "":
 		return wait("it waits for "+string(t.Assignee)+" to claim it", claim)
 	case t.Consults >= maxConsults:

@@ -82,7 +82,8 @@ func guardLinks(t trial) *Error {
 		return Errorf(ValidationFailed, "%s does not list it as a child", is.Parent)
 	}
 	for ancestor := range parent.lineage(t.board) {
-		if depth++; ancestor.Key == is.Key {
+		depth++
+		if ancestor.Key == is.Key {
 			return Errorf(ValidationFailed, "it would be its own ancestor")
 		} else if depth > maxDepth && !is.Fix {
 			return Errorf(ValidationFailed, "a ticket has at most %d ancestors", maxDepth).Try("choose a parent higher up")

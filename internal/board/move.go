@@ -65,7 +65,8 @@ func (e *Edit) Move(key Key, m Move) error {
 // stop records a move that would be allowed if the run had ended.
 func (e *Edit) stop(t *Ticket, m Move) error {
 	ended, undo := *t, e.mark()
-	ended.Fence, ended.Landing, e.Changed[t.Key] = t.Fence.Lowered(), nil, &ended
+	ended.Fence, ended.Landing = t.Fence.Lowered(), nil
+	e.Changed[t.Key] = &ended
 	if t.Project != "" && e.by == t.Holder && m.To == Done {
 		m.To = InReview // which is where its landing starts from
 	}
@@ -82,7 +83,7 @@ func (e *Edit) stop(t *Ticket, m Move) error {
 		return Errorf(InvalidTransition, "%s is on its way to %s already, as %s asked", t.Key, t.Stop.To, t.Stop.By).Try(t.try("show KEY"))
 	}
 	e.tell(t.Key, Event{Name: TicketStopping, Host: t.Fence.Host, Message: fmt.Sprintf("goes to %s once its run has ended", m.To)})
-	return e.change(t.Key, func(t *Ticket) { t.Stop = &Stop{m, e.by, e.now} })
+	return e.change(t.Key, func(t *Ticket) { t.Stop = &Stop{Move: m, By: e.by, At: e.now} })
 }
 
 func (e *Edit) perform(key Key, m Move) error {
@@ -115,7 +116,7 @@ func (e *Edit) perform(key Key, m Move) error {
 		case claims:
 			e.claim(t)
 		case m.To == Awaiting:
-			t.ask(Ask{Question, Topic(strings.ToUpper(m.Code)), m.Reason, e.by, e.now})
+			t.ask(Ask{Kind: Question, Topic: Topic(strings.ToUpper(m.Code)), Text: m.Reason, By: e.by, At: e.now})
 		case m.To == Blocked:
 			t.Block = &Block{Reason: BlockedReason(m.Code), Note: m.Reason, By: e.by}
 		}
@@ -176,7 +177,8 @@ func (e *Edit) delivery(t *Ticket, r Report) *Delivery {
 // deliver writes a round's evidence and makes the move, as one step.
 func (e *Edit) deliver(key Key, to Status, d *Delivery) error {
 	if err := e.move(key, to, "", func(t *Ticket) {
-		if t.Delivery = d; t.Holder == "" && t.Kind == Task && to == InReview { // as when it was blocked before anyone had it
+		t.Delivery = d
+		if t.Holder == "" && t.Kind == Task && to == InReview { // as when it was blocked before anyone had it
 			e.claim(t)
 		}
 		for _, child := range d.Rollup {
@@ -195,7 +197,8 @@ func (e *Edit) deliver(key Key, to Status, d *Delivery) error {
 	if to != Done || d.Waived {
 		e.tell(key, event)
 	}
-	if event.Name = TicketDone; to == Done {
+	if to == Done {
+		event.Name = TicketDone
 		e.tell(key, event)
 	}
 	return nil

@@ -53,10 +53,8 @@ func (t *Ticket) candidates() (all []Offer) {
 			all = append(all, o)
 		}
 	}
-	s, confirms := t.Status, false
-	for _, a := range t.Asks {
-		confirms = confirms || a.Kind == ConfirmRequest
-	}
+	s := t.Status
+	confirms := slices.ContainsFunc(t.Asks, func(a Ask) bool { return a.Kind == ConfirmRequest })
 	add(true, Offer{Label: "Answer", Verb: "answer", Text: "text"})
 	add(confirms, Offer{Label: "Confirm", Verb: "comment", Kind: string(Confirm), Text: "text"})
 	add(t.Landing == nil && (s == InReview || t.Audit != nil), Offer{Label: "Approve", Verb: "approve", Text: "reason"})

@@ -152,7 +152,8 @@ func (t *Ticket) reviewSettings() Spec {
 }
 
 func (e *Edit) dispatch(t *Ticket) error {
-	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: &Audit{t.Key, t.Round, t.Delivery.Host, t.workers(), t.Delivery.Commit}}
+	audit := &Audit{Of: t.Key, Round: t.Round, Host: t.Delivery.Host, Workers: t.workers(), Commit: t.Delivery.Commit}
+	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: audit}
 	review.Key, review.ID = e.mint()
 	review.Title = shorten(fmt.Sprintf("Review %s, round %d: %s", t.Key, t.Round, t.Title), maxTitle)
 	review.Body, review.Accept, review.Run = fmt.Sprintf(reviewBrief, t.Round, t.Key), t.reviewBaseline(), t.Review

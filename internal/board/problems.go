@@ -88,7 +88,8 @@ func choice[T ~string](p *problems, field, text string, choices []T, fallback T)
 }
 
 func (p *problems) command(field, s string) {
-	if p.text(field, s, maxText); s != "" && strings.TrimSpace(s) == "" {
+	p.text(field, s, maxText)
+	if s != "" && strings.TrimSpace(s) == "" {
 		p.add(field, "is blank")
 	}
 }

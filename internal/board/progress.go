@@ -68,12 +68,14 @@ func (t *Ticket) Resume(pipeline project.Pipeline) Progress {
 // Pass goes on to the phase after one, and returns those that it skips.
 func (p *Progress) Pass(phase project.Phase, pipeline project.Pipeline) (skipped []Passage) {
 	work := pipeline.Work()
-	for _, p.Phase = range append(work[slices.Index(work, phase)+1:], "") {
-		if !slices.Contains(p.Skip, p.Phase) {
-			break
+	for _, next := range work[slices.Index(work, phase)+1:] {
+		if !slices.Contains(p.Skip, next) {
+			p.Phase = next
+			return skipped
 		}
-		skipped = append(skipped, Passage{Phase: p.Phase, How: Skipped, Note: "triage found it needless"})
+		skipped = append(skipped, Passage{Phase: next, How: Skipped, Note: "triage found it needless"})
 	}
+	p.Phase = ""
 	return skipped
 }
 
@@ -104,7 +106,8 @@ func (e *Edit) Record(key Key, p *Progress, passed []Passage) error {
 		return nil
 	}
 	return e.change(key, func(t *Ticket) {
-		if t.Progress = p; t.Declares() {
+		t.Progress = p
+		if t.Declares() {
 			t.Stop = nil
 		}
 	})
@@ -153,6 +156,7 @@ func (e *Edit) protect(t *Ticket, paths []string) error {
 	e.tell(t.Key, Event{Name: TicketEdited, Message: "only a person can close it, since it changes " + allOf(paths)})
 	return e.change(t.Key, func(t *Ticket) {
 		progress := *cmp.Or(t.Progress, &Progress{})
-		progress.Protected, t.Progress, t.Mode = paths, &progress, Human
+		progress.Protected = paths
+		t.Progress, t.Mode = &progress, Human
 	})
 }

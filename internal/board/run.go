@@ -110,7 +110,7 @@ func (e *Edit) beginRun(t *Ticket, agent string, fence ownership.Fence) {
 func (e *Edit) TakeOver(key Key, why string) error {
 	fence := e.Lookup(key).Fence.Lowered()
 	fence.Generation++
-	return e.endRun(key, Ending{Result: Result{Lost, why}}, fence, 0)
+	return e.endRun(key, Ending{Outcome: Lost, Detail: why}, fence, 0)
 }
 
 // Finish records the end of the current run, whose processes must be dead. The
@@ -174,7 +174,8 @@ func (e *Edit) deliverInferred(key Key, host string, end Ending) error {
 	d.Inferred, d.Host = true, host
 	switch {
 	case t.Audit != nil:
-		if d.Conclusion = end.Output; readVerdict(end.Output).Approves {
+		d.Conclusion = end.Output
+		if readVerdict(end.Output).Approves {
 			d.meetAll(t)
 		}
 	case t.Mode == Off:

@@ -62,7 +62,8 @@ func guardLanding(t trial) *Error {
 			return Errorf(DeliveryNeedsCommit, "it has no delivered commit to land").Try(was.try("reject KEY --reason TEXT"))
 		}
 		done := *is
-		done.Status, t.is = Done, &done
+		done.Status = Done
+		t.is = &done
 		for _, guard := range []func(trial) *Error{guardAuthority, guardChildren, guardCoverage, guardReview} {
 			if refusal := guard(t); refusal != nil {
 				return refusal
@@ -85,7 +86,7 @@ func (e *Edit) StartLanding(key Key, epoch ownership.Epoch, host string, boot ow
 		return Errorf(InvalidTransition, "%s is not waiting to land", key).Try(t.try("why KEY"))
 	}
 	err := e.change(key, func(t *Ticket) {
-		t.Landing = &Landing{t.Landing.By, true, t.Landing.Failures}
+		t.Landing = &Landing{By: t.Landing.By, Begun: true, Failures: t.Landing.Failures}
 		e.beginRun(t, "", ownership.Fence{Epoch: epoch, Host: host, Boot: boot})
 	})
 	e.tell(key, Event{Name: TicketLanding, Host: host, Message: host + " lands it"})
@@ -100,29 +101,47 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 		e.tell(key, Event{Name: TicketReleased, Host: was.Fence.Host, Message: "its landing will be tried again: " + end.Detail})
 		// A remote that is gone for good must not make a ticket impossible to cancel.
 		if was.Stop == nil || !end.Shared || was.Landing.Failures+1 < patientTries {
-			return e.change(key, func(t *Ticket) {
-				if t.Stop = was.Stop; end.Outcome != Stopped {
-					t.Landing = &Landing{t.Landing.By, true, t.Landing.Failures + 1}
-					t.NotBefore = e.now.Add(min(backoff*(1<<min(was.Landing.Failures, 12)-1), 10*time.Minute))
-				}
-			})
+			return e.landAgain(was, end.Outcome, backoff)
 		}
 		e.tell(key, Event{Name: TicketLanding, Message: "the remote cannot be asked, so whether it has landed is not known"})
 	} else if end.Landed != "" && end.Findings != "" {
 		e.tell(key, Event{Name: TicketLanding, Host: was.Fence.Host, Message: fmt.Sprintf("landed as %.12s", end.Landed)})
 	}
 	if err := e.change(key, func(t *Ticket) {
-		if t.Landing, t.Landed = (&Landing{By: t.Landing.By}), end.Landed; t.Pull != nil && end.Landed != "" {
+		t.Landing, t.Landed = &Landing{By: t.Landing.By}, end.Landed
+		if t.Pull != nil && end.Landed != "" {
 			t.Pull = &Pull{Number: t.Pull.Number, URL: t.Pull.URL, Merged: t.Pull.Number != 0, Over: true}
 		}
 	}); err != nil {
 		return err
 	}
-	switch t := e.Lookup(key); {
-	case end.Landed != "" && end.Findings == "":
-		return e.closeLanded(key, was.Fence.Host, end.Landed)
-	case was.Stop != nil && e.As(was.Stop.By, func() error { return e.perform(key, was.Stop.Move) }) == nil, !certain:
+	if end.Landed != "" && end.Findings == "" {
+		e.tell(key, Event{Name: TicketDone, Host: was.Fence.Host, Message: fmt.Sprintf("landed as %.12s", end.Landed)})
+		return e.move(key, Done, "", nil)
+	}
+	// A move that waited for the landing comes first, unless it is refused by now.
+	moved := was.Stop != nil && e.As(was.Stop.By, func() error { return e.perform(key, was.Stop.Move) }) == nil
+	if moved || !certain {
 		return nil
+	}
+	return e.cannotClose(e.Lookup(key), was.Fence.Host, end)
+}
+
+// landAgain keeps a landing begun, along with any move that waits for it.
+func (e *Edit) landAgain(was *Ticket, outcome Outcome, backoff time.Duration) error {
+	return e.change(was.Key, func(t *Ticket) {
+		t.Stop = was.Stop
+		if outcome != Stopped {
+			failures := was.Landing.Failures
+			t.Landing = &Landing{By: was.Landing.By, Begun: true, Failures: failures + 1}
+			t.NotBefore = e.now.Add(min(backoff*(1<<min(failures, 12)-1), 10*time.Minute))
+		}
+	})
+}
+
+// cannotClose follows a landing that ran to its end, and found that the ticket cannot close.
+func (e *Edit) cannotClose(t *Ticket, host string, end Ending) error {
+	switch key := t.Key; {
 	case end.Findings == "" && len(end.Protected) == 0 && !t.Recalled() && t.pullHoldup(e).Message != "":
 		return nil // its pull request is weighed again
 	case len(end.Protected) > 0 || end.Findings == "": // it needs a person after all
@@ -131,14 +150,9 @@ func (e *Edit) endLanding(was *Ticket, end Ending, backoff time.Duration) error 
 		}
 		return e.protect(t, end.Protected)
 	default:
-		e.tell(key, Event{Name: TicketRefused, Host: was.Fence.Host, Comment: Change, Code: "landing", Message: end.Findings})
+		e.tell(key, Event{Name: TicketRefused, Host: host, Comment: Change, Code: "landing", Message: end.Findings})
 		return e.giveBack(t, end.Findings, nil)
 	}
-}
-
-func (e *Edit) closeLanded(key Key, host, commit string) error {
-	e.tell(key, Event{Name: TicketDone, Host: host, Message: fmt.Sprintf("landed as %.12s", commit)})
-	return e.move(key, Done, "", nil)
 }
 
 func (t *Ticket) landingHoldup() Concern {

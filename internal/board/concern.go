@@ -68,7 +68,7 @@ func Concerns(t *Ticket, board Tickets) (concerns []Concern) {
 			concerns = append(concerns, c)
 		}
 	}
-	if t.Status != Todo || len(t.After) > 0 || t.Kind == Epic || t.Audit != nil || t.Fix || t.Faults+t.Consults > 0 {
+	if !t.onlyQueued() {
 		add(Holdup(t, board))
 	}
 	if t.Audit != nil && t.Status != InReview && t.Status != Blocked && !t.Status.Finished() && len(concerns) == 0 {
@@ -88,6 +88,11 @@ func Concerns(t *Ticket, board Tickets) (concerns []Concern) {
 		}
 	}
 	return concerns
+}
+
+// onlyQueued reports whether the ticket just waits its turn. Most do, and so their [Holdup] need not be worked out.
+func (t *Ticket) onlyQueued() bool {
+	return t.Status == Todo && t.Kind == Task && len(t.After) == 0 && t.Audit == nil && !t.Fix && t.Faults+t.Consults == 0
 }
 
 func (a Ask) quote(verb string) string {

@@ -76,7 +76,7 @@ func nextOfDirector(t *Ticket, board Tickets) Action {
 
 func (e *Edit) consult(t *Ticket) error {
 	matter, name := t.matter(e)
-	try := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Consult: &Consult{t.Key, matter}}
+	try := &Ticket{Kind: Task, Status: Todo, Spec: t.inheritedSpec(), Consult: &Consult{t.Key, matter}}
 	try.Project, try.Dir, try.Title = name, "", shorten(fmt.Sprintf("Direct %s (%s): %s", t.Key, matter, t.Title), maxTitle)
 	if i := slices.IndexFunc(t.Asks, plainQuestion); matter == Asked {
 		try.Body = t.Asks[i].Text

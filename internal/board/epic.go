@@ -64,8 +64,8 @@ func (t *Ticket) tally(board Tickets) (n tally) {
 	return n
 }
 
-// stall says why an epic with no open child cannot roll up, if it cannot.
-func (t *Ticket) stall(n tally, board Tickets) (finding Finding, message, hint string) {
+// rollupObstacle says why an epic with no open child cannot roll up, if it cannot.
+func (t *Ticket) rollupObstacle(n tally, board Tickets) (finding Finding, message, hint string) {
 	hasReport := func(key Key) bool {
 		child := board.Lookup(key)
 		return child != nil && child.Status == Done && child.Delivery != nil && !child.Delivery.Waived
@@ -94,7 +94,7 @@ func nextOfEpic(t *Ticket, board Tickets) Action {
 		return Action{Do: StartEpic, Reason: "one of its children has started"}
 	}
 	if n.open == 0 {
-		if finding, _, _ := t.stall(n, board); finding == "" {
+		if finding, _, _ := t.rollupObstacle(n, board); finding == "" {
 			return Action{Do: RollUp, Reason: "all of its children have finished", NotBefore: t.Updated.Add(rollupDelay)}
 		}
 	}
@@ -110,7 +110,7 @@ func (e *Edit) rollUp(t *Ticket) error {
 
 // fileFix gives a rejected epic an open child, without which it would roll up again at once.
 func (e *Edit) fileFix(epic *Ticket, findings, pointer string) error {
-	spec := epic.reviewSettings()
+	spec := epic.inheritedSpec()
 	spec.Title, spec.Body, spec.Accept = shorten(fmt.Sprintf("Fix round %d of %s: %s", epic.Round, epic.Key, epic.Title), maxTitle), findings, mustFix(nil, findings, pointer)
 	spec.Mode, spec.Review, spec.Reviewer, spec.Parent, spec.Assignee = epic.Mode, epic.Review, epic.Reviewer, epic.Key, epic.Assignee
 	fix := &Ticket{Kind: Task, Status: Todo, Spec: spec, Fix: true}

@@ -161,7 +161,7 @@ func (t *Ticket) epicHoldup(board Tickets) Concern {
 	if n.open > 0 {
 		return wait(fmt.Sprintf("it waits for %d of its %d children", n.open, len(t.Children)), t.try("ls --parent KEY"))
 	}
-	c := needsPerson(t.stall(n, board))
+	c := needsPerson(t.rollupObstacle(n, board))
 	c.Person = c.Finding != DanglingChild // as it is for a moment, during an import
 	return c
 }

@@ -146,14 +146,14 @@ Check each item of the baseline against the work itself, and cite the commands t
 Deliver a report on this ticket. Its first line is ` + ApproveLine + ` or ` + RejectLine + `.
 Number each thing that must be fixed: those lines join the baseline.`
 
-// reviewSettings is what a ticket passes on to those that the board files for it.
-func (t *Ticket) reviewSettings() Spec {
+// inheritedSpec is what a ticket passes on to those that the board files for it.
+func (t *Ticket) inheritedSpec() Spec {
 	return Spec{Project: t.Project, Mode: Off, Priority: t.Priority, Needs: t.Needs, Timeout: t.Timeout, Dir: t.Dir, Env: t.Env}
 }
 
 func (e *Edit) dispatch(t *Ticket) error {
 	audit := &Audit{Of: t.Key, Round: t.Round, Host: t.Delivery.Host, Workers: t.workers(), Commit: t.Delivery.Commit}
-	review := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Audit: audit}
+	review := &Ticket{Kind: Task, Status: Todo, Spec: t.inheritedSpec(), Audit: audit}
 	review.Key, review.ID = e.mint()
 	review.Title = shorten(fmt.Sprintf("Review %s, round %d: %s", t.Key, t.Round, t.Title), maxTitle)
 	review.Body, review.Accept, review.Run = fmt.Sprintf(reviewBrief, t.Round, t.Key), t.reviewBaseline(), t.Review

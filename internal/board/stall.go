@@ -16,7 +16,7 @@ var Stalls = []Stall{ForPerson, GivenUp, Unattributed}
 // Stall classes the ticket, or is "" for one that has not stopped.
 func (t *Ticket) Stall(board Tickets) Stall {
 	switch b := t.Block; {
-	case t.Status == Todo && len(t.After) == 0 && t.Audit == nil && t.Kind == Task && !t.Fix && t.Faults+t.Consults == 0, !Holdup(t, board).Person:
+	case t.onlyQueued(), !Holdup(t, board).Person:
 		return ""
 	case t.givenUp():
 		return GivenUp

@@ -3,6 +3,7 @@ package project
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -69,7 +70,7 @@ func (p *Project) settlePipeline(complain Complain) {
 	if len(p.Pipeline) == 0 {
 		p.Pipeline = Pipeline{Implement}
 	} else if slices.Equal(p.Pipeline, Pipeline{"full"}) {
-		p.Pipeline = full
+		p.Pipeline = slices.Clone(full)
 	}
 	work, places := p.Pipeline.Work(), make([]int, len(p.Pipeline))
 	for i, phase := range p.Pipeline {
@@ -92,7 +93,7 @@ func (p *Project) settlePipeline(complain Complain) {
 			complain("pipeline", fmt.Sprintf("has %s twice", phase))
 		}
 	}
-	for name := range p.Prompts {
+	for _, name := range slices.Sorted(maps.Keys(p.Prompts)) {
 		if _, err := p.Prompt(Brief{Phase: Phase(name)}); err != nil {
 			complain("prompts."+name, err.Error())
 		} else if prompts().Lookup(name) == nil && !slices.Contains(work, Phase(name)) {

@@ -137,7 +137,8 @@ func (p *Project) Settle(complain Complain) {
 	if !ValidName(p.Name) {
 		complain("name", fmt.Sprintf("%.70q is not up to 63 lower-case letters, digits, dots, hyphens and underscores", p.Name))
 	}
-	p.Repo, p.PushRepo, p.Base, p.Land = strings.TrimSpace(p.Repo), strings.TrimSpace(p.PushRepo), cmp.Or(strings.TrimSpace(p.Base), "main"), keyword(p.Land)
+	p.Repo, p.PushRepo = strings.TrimSpace(p.Repo), strings.TrimSpace(p.PushRepo)
+	p.Base, p.Land = cmp.Or(strings.TrimSpace(p.Base), "main"), keyword(p.Land)
 	checkRemote("repo", p.Repo, complain)
 	if p.PushRepo != "" {
 		checkRemote("push_repo", p.PushRepo, complain)

@@ -66,7 +66,7 @@ func findTable(data []byte) (best table, found bool) {
 				}
 			}
 			if titled && known > most {
-				best, most = table{r, headings, flaw, offset}, known
+				best, most = table{reader: r, headings: headings, flaw: flaw, offset: offset}, known
 			}
 		}
 		if most > 1 {
@@ -94,13 +94,15 @@ func (f *File) readCSV(data []byte) error {
 	}
 	for !f.full() {
 		cells, err := t.reader.Read()
-		if bad := f.misquoted(t, err); errors.Is(err, io.EOF) || errors.Is(err, errLongRow) {
+		bad := f.misquoted(t, err)
+		if errors.Is(err, io.EOF) || errors.Is(err, errLongRow) {
 			break
 		} else if bad {
 			continue
 		}
 		repeatsHeader := slices.Equal(cells, t.headings) // as where files were joined
-		if line, _ = t.reader.FieldPos(0); slices.ContainsFunc(cells, func(cell string) bool { return !blank(cell) }) && !repeatsHeader {
+		if slices.ContainsFunc(cells, func(cell string) bool { return !blank(cell) }) && !repeatsHeader {
+			line, _ := t.reader.FieldPos(0)
 			f.readRow(t.offset+line, names, cells)
 		}
 	}

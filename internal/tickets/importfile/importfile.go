@@ -81,12 +81,12 @@ func Read(r io.Reader) (File, error) {
 
 // Parse reads a file of tickets. It tells the format from the content.
 func Parse(data []byte) (f File, err error) {
-	switch data, err = asSaved(data); {
-	case err != nil:
+	if data, err = asSaved(data); err != nil {
 		return f, err
-	case jsonStart.Match(data):
+	}
+	if jsonStart.Match(data) {
 		f.readJSON(data)
-	default:
+	} else {
 		err = f.readCSV(data)
 	}
 	if f.full() && len(f.Problems) < maxProblems {
@@ -175,9 +175,10 @@ func set(d *Row, name string, entries []string) string {
 		case strings.TrimSpace(entry) == "":
 		case f.toggle != nil:
 			on, known := toggles[strings.ToLower(strings.TrimSpace(entry))]
-			if *f.toggle(d) = on; !known {
+			if !known {
 				return fmt.Sprintf("%.40q is not true or false", entry)
 			}
+			*f.toggle(d) = on
 		case f.list != nil:
 			*f.list(d) = append(*f.list(d), strings.TrimSpace(entry))
 		case f.text != nil && *f.text(d) != "":

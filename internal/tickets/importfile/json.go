@@ -14,10 +14,10 @@ func (f *File) readJSON(data []byte) {
 	nextLines := len(data) // the bytes after this line, kept since a whole array may be on it
 	for line := 1; !f.full(); {
 		rest := bytes.TrimLeft(data, " \t\r\n,[]")
-		if line += bytes.Count(data[:len(data)-len(rest)], []byte("\n")); len(rest) == 0 {
+		if len(rest) == 0 {
 			return
 		}
-		var object json.RawMessage
+		line += bytes.Count(data[:len(data)-len(rest)], []byte("\n"))
 		if len(rest) <= nextLines {
 			text, _, _ := bytes.Cut(rest, []byte("\n"))
 			nextLines = len(rest) - len(text)
@@ -27,7 +27,8 @@ func (f *File) readJSON(data []byte) {
 			data = rest[size:]
 			continue
 		}
-		if object = rest[:size]; !json.Valid(object) {
+		object := json.RawMessage(rest[:size])
+		if !json.Valid(object) {
 			object = nil
 			if err := json.NewDecoder(bytes.NewReader(rest)).Decode(&object); err != nil {
 				f.problem(line, "", "is not JSON: "+err.Error())

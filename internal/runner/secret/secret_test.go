@@ -32,6 +32,26 @@ func TestAStreamIsMaskedWhereverItIsCut(t *testing.T) {
 	})
 }
 
+func TestASecretThatContainsAnotherIsMaskedWhole(t *testing.T) {
+	const (
+		password = "hunter2hunter2"
+		address  = "db://ada:" + password + "@inner.example/shop"
+		text     = address + " db://ada:" + password
+	)
+	for cut := range len(text) {
+		var out strings.Builder
+		w := &Writer{To: &out}
+		w.Hide(Values{password})
+		w.Hide(Values{address})
+		_, _ = w.Write([]byte(text[:cut]))
+		_, _ = w.Write([]byte(text[cut:]))
+		w.Flush()
+		if out.String() != "[secret] db://ada:[secret]" {
+			t.Errorf("cut at %d: %s", cut, out.String())
+		}
+	}
+}
+
 func TestEachSourceIsReadAfresh(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "key")
 	registry := []*ledger.Secret{{Name: "FILE", File: file}, {Name: "COMMAND", Command: "cat " + file}, {Name: "VARIABLE", Variable: "UNLISTED"}, {Name: "SEALED"}}

@@ -86,7 +86,7 @@ func (t *Tree) addAll(ctx context.Context, g gitcmd.Git) (err error) {
 		listed, listErr := g.Run(ctx, "ls-files", "--stage", "--others", "--exclude-standard", "-z")
 		var plain strings.Builder
 		for _, entry := range names(listed) {
-			if path := t.nested(entry); path != "" {
+			if path := t.nested(ctx, entry); path != "" {
 				fmt.Fprintf(&plain, "0 %s\t%s\x00100644 %[1]s\t%[2]s/.muster\x00", emptyBlob, path)
 			}
 		}
@@ -100,17 +100,23 @@ func (t *Tree) addAll(ctx context.Context, g gitcmd.Git) (err error) {
 }
 
 // nested returns the path of the repository that a line of ls-files names, unless that is a submodule.
-func (t *Tree) nested(entry string) string {
+func (t *Tree) nested(ctx context.Context, entry string) string {
 	path, untracked := strings.CutSuffix(entry, "/")
 	if !untracked {
+		if !strings.HasPrefix(entry, "160000 ") { // the mode of a link to a repository
+			return ""
+		}
 		_, path, _ = strings.Cut(entry, "\t")
 	}
-	if !untracked && !strings.HasPrefix(entry, "160000 ") || bytes.Contains(t.read(".gitmodules"), []byte(path)) {
-		return ""
-	} else if _, err := os.Lstat(filepath.Join(t.Dir, path, ".git")); err != nil {
+	if _, err := os.Lstat(filepath.Join(t.Dir, path, ".git")); err != nil || t.submodule(ctx, path) {
 		return ""
 	}
 	return path
+}
+
+func (t *Tree) submodule(ctx context.Context, path string) bool {
+	_, err := t.git.Run(ctx, "config", "--file", ".gitmodules", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
+	return err == nil
 }
 
 // Plain reports whether the tree has no branch and no stash besides what its head contains.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"muster/internal/board"
@@ -13,6 +14,9 @@ import (
 
 // MaxReportBytes limits a report's file. The board's limit on its text is lower.
 const MaxReportBytes = 1 << 20
+
+// listIndex is left out of a field's name, since it counts from 0 and a report counts from 1.
+var listIndex = regexp.MustCompile(`\.\d+`)
 
 // ParseReport reads a report, which is one JSON object.
 func ParseReport(data []byte) (r board.Report, err error) {
@@ -29,7 +33,8 @@ func ParseReport(data []byte) (r board.Report, err error) {
 	}
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(wrong.Offset), cmp.Or(wrong.Field, "a report"), wrong.Value)
+		field := listIndex.ReplaceAllString(wrong.Field, "")
+		err = fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(wrong.Offset), cmp.Or(field, "a report"), wrong.Value)
 	} else if wrong, ok := errors.AsType[*json.SyntaxError](err); ok {
 		err = fmt.Errorf("line %d is not JSON: %w", lineAt(wrong.Offset), err)
 	}

@@ -75,7 +75,8 @@ func (e *Edit) Amend(key Key, patch Patch) error {
 	case !e.by.Person() && e.by != was.Author && e.by != was.Holder && !relatedOnly:
 		return forbidden(e.by, "edit a ticket that it neither holds nor filed")
 	}
-	if t.Spec = spec; !subset(spec.Related, was.Related) {
+	t.Spec = spec
+	if !subset(spec.Related, was.Related) {
 		t.defectFiled()
 	}
 	if t.Mode != was.Mode && !was.busy() {
@@ -167,12 +168,4 @@ func differences(was, is Spec) (changes []string) {
 		changes = append(changes, fmt.Sprintf("added to the baseline: %q", shorten(item, 100)))
 	}
 	return changes
-}
-
-// Names returns keys as people know them.
-func Names(keys []Key) (names []string) {
-	for _, key := range keys {
-		names = append(names, key.String())
-	}
-	return names
 }

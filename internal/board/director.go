@@ -60,10 +60,10 @@ func (t *Ticket) matter(board Tickets) (m Matter, name string) {
 
 // consulting reports whether a director has the ticket in hand.
 func (t *Ticket) consulting(board Tickets) bool {
-	status := Status("")
-	if t.ConsultKey != 0 {
-		status = board.Status(t.ConsultKey)
+	if t.ConsultKey == 0 {
+		return false
 	}
+	status := board.Status(t.ConsultKey)
 	return status == Todo || status == InProgress
 }
 
@@ -76,7 +76,7 @@ func nextOfDirector(t *Ticket, board Tickets) Action {
 
 func (e *Edit) consult(t *Ticket) error {
 	matter, name := t.matter(e)
-	try := &Ticket{Kind: Task, Status: Todo, Spec: t.reviewSettings(), Consult: &Consult{t.Key, matter}}
+	try := &Ticket{Kind: Task, Status: Todo, Spec: t.inheritedSpec(), Consult: &Consult{t.Key, matter}}
 	try.Project, try.Dir, try.Title = name, "", shorten(fmt.Sprintf("Direct %s (%s): %s", t.Key, matter, t.Title), maxTitle)
 	if i := slices.IndexFunc(t.Asks, plainQuestion); matter == Asked {
 		try.Body = t.Asks[i].Text
@@ -134,7 +134,8 @@ func (e *Edit) direct(t, try *Ticket, said string) error {
 		})
 	case verb == "PROJECT" && matter == Unrouted:
 		return e.change(t.Key, func(t *Ticket) {
-			if t.ConsultKey, t.Project, t.Dir = 0, try.Project, ""; t.Mode == Off {
+			t.ConsultKey, t.Project, t.Dir = 0, try.Project, ""
+			if t.Mode == Off {
 				t.Mode = Auto
 			}
 		})

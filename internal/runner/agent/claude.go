@@ -13,7 +13,12 @@ import (
 )
 
 // claude is Claude Code. Muster's sandbox confines it, so it is allowed its tools outright.
-type claude struct{}
+var claude = kind{
+	talk:         talkToClaude,
+	keys:         []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
+	status:       []string{"claude", "auth", "status", "--text"},
+	statusRemedy: "as the daemon's user, claude auth login; or claude setup-token, and muster secret set CLAUDE_CODE_OAUTH_TOKEN",
+}
 
 type claudeEvent struct {
 	Type, Subtype, Error string
@@ -38,7 +43,7 @@ type claudeEvent struct {
 	ModelUsage map[string]struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64 }
 }
 
-func (claude) talk(ctx context.Context, t Turn, o *Outcome) error {
+func talkToClaude(ctx context.Context, t Turn, o *Outcome) error {
 	const tools = "Read,Edit,Write,Grep,Glob,Bash"
 	type server struct {
 		Command string   `json:"command"`
@@ -107,7 +112,8 @@ func (r *claudeReader) take(e claudeEvent) {
 
 func (r *claudeReader) finish(e claudeEvent) {
 	o := r.o
-	o.Text, o.Costed, o.Session.Cost, o.Session.Input, o.Session.Output = e.Result, true, dollars(e.Cost), 0, 0
+	o.Text, o.Costed = e.Result, true
+	o.Session = Session{ID: o.Session.ID, Cost: dollars(e.Cost)}
 	for _, u := range e.ModelUsage {
 		o.Session.Input = tokens(o.Session.Input, u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 		o.Session.Output = tokens(o.Session.Output, u.OutputTokens)
@@ -115,13 +121,15 @@ func (r *claudeReader) finish(e claudeEvent) {
 	if !e.IsError {
 		return
 	}
-	switch o.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype); {
+	o.Detail = cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)
+	switch {
 	case e.Subtype == "error_max_budget_usd":
 		o.Trouble = OverBudget
 	case r.cause == "authentication_failed" || e.Status == http.StatusUnauthorized:
 		o.Trouble = LoggedOut
 	case r.cause == "rate_limit" || r.cause == "billing_error" || e.Status == http.StatusTooManyRequests:
-		if o.Trouble = Limited; o.Until.IsZero() {
+		o.Trouble = Limited
+		if o.Until.IsZero() {
 			o.Until = resetOf(o.Detail, time.Now())
 		}
 	case r.cause == "server_error" || e.Status >= http.StatusInternalServerError:

@@ -54,7 +54,7 @@ func (w *worker) conclude(ctx context.Context, s spoken) ([]board.Passage, error
 			return nil, err
 		}
 	} else {
-		p.Keep(project.Document{Phase: p.Phase, Text: start(s.text, maxDocument)})
+		p.Keep(project.Document{Phase: p.Phase, Text: head(s.text, maxDocument)})
 	}
 	switch p.Phase {
 	case project.Triage:
@@ -87,13 +87,15 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 		return ending(board.Failed, "its branch cannot be compared with the base: %v", err)
 	}
 	p.Protected = w.protected(changed)
-	if p.Report, p.Inferred = s.declared(), s.declared() == nil; p.Inferred {
+	p.Report = s.declared()
+	p.Inferred = p.Report == nil
+	if p.Inferred {
 		if len(changed) == 0 && p.Phase == project.Implement && t.Round == 1 {
 			return ending(board.Failed, "its agent ended with no change and no report")
 		}
 		p.Report = &board.Report{
 			Conclusion: fmt.Sprintf("Files changed: %d.\n%s", len(changed), tail(s.text, 4<<10)),
-			Evidence:   []board.Anchor{{Kind: "command", Cmd: w.agentCommand(), ExitCode: new(0)}},
+			Evidence:   []board.Anchor{w.agentRan()},
 		}
 	}
 	if w.Project.Land != project.NoLand || t.Mode != board.Off {
@@ -107,15 +109,6 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 	return err
 }
 
-func (d *driver) agentCommand() string {
-	if a := d.Project.Agents[d.Ticket.LastRun().Agent]; d.Ticket.Run == "" && a.Command == "" {
-		return string(a.Kind)
-	} else if d.Ticket.Run == "" {
-		return a.Command
-	}
-	return d.Ticket.Run
-}
-
 func (d *driver) protected(changed []string) []string {
 	changed = slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !d.Project.Protects(file) })
 	return changed[:min(len(changed), 20)]
@@ -124,14 +117,20 @@ func (d *driver) protected(changed []string) []string {
 // verify sends work that its agent rejects, or that fails the gate, to be remedied.
 func (w *worker) verify(ctx context.Context, answer string) (failed bool, err error) {
 	p := &w.progress
-	if first, _, _ := strings.Cut(answer, "\n"); strings.TrimSpace(first) == board.RejectLine {
-		p.Trouble = start(answer, maxDocument)
-	} else if p.Trouble, err = w.check(ctx, "gate", w.Project.Gate, repo.Commit(p.Commit), w.base); p.Trouble == "" {
+	if rejects(answer) {
+		p.Trouble = headOfVerdict(answer, maxDocument)
+	} else {
+		p.Trouble, err = w.check(ctx, "gate", w.Project.Gate, repo.Commit(p.Commit), w.base)
+	}
+	if p.Trouble == "" {
 		return false, err
 	}
-	if p.Phase, p.Loops = project.Remediate, p.Loops+1; p.Loops <= maxRemedies {
+	p.Phase = project.Remediate
+	p.Loops++
+	if p.Loops <= maxRemedies {
 		return true, nil
-	} else if err := w.record(ctx); err != nil {
+	}
+	if err := w.record(ctx); err != nil {
 		return true, err
 	}
 	return true, hold("it still fails verification after %d remedies, so a person must say how to go on: %s", maxRemedies, tail(p.Trouble, 1000))

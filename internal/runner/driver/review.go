@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +13,10 @@ import (
 	"muster/internal/tickets/importfile"
 )
 
-const maxDiff = 200 << 10 // in a prompt; the reviewer has the checkout for the rest
+const (
+	maxDiff    = 200 << 10 // in a prompt; the reviewer has the checkout for the rest
+	maxVerdict = 30 << 10
+)
 
 // review judges one commit. An epic has none, so its review is of the base.
 func (d *driver) review(ctx context.Context) (board.Ending, error) {
@@ -27,26 +29,35 @@ func (d *driver) review(ctx context.Context) (board.Ending, error) {
 		return board.Ending{}, ofRemote("fetch", err)
 	}
 	p := board.Progress{Round: d.Ticket.Round, Commit: string(judged), Inferred: true}
-	wrong := "Push the commit " + d.Ticket.Audit.Commit + ", which is on no branch of the remote."
-	if judged != "" {
-		if wrong, err = d.check(ctx, "gate", d.Project.Gate, judged, base); wrong != "" {
-			wrong = "Make the gate pass.\n" + wrong
-		}
+	wrong, err := d.screen(ctx, judged, base)
+	if err != nil {
+		return board.Ending{}, err
 	}
-	if err == nil && wrong != "" { // no reviewer is paid to find that
+	if wrong != "" {
 		p.Report = &board.Report{Conclusion: board.RejectLine + "\n1. " + wrong}
-	} else if err == nil {
-		err = d.ask(ctx, &p, base)
+	} else if err := d.ask(ctx, &p, base); err != nil {
+		return board.Ending{}, err
 	}
-	if err == nil {
-		_, err = d.desk.update(ctx, Request{Progress: &p})
-	}
-	return board.Ending(ending(board.Succeeded, "judged %s", judged.Short())), err
+	_, err = d.desk.update(ctx, Request{Progress: &p})
+	return succeeded("judged %s", judged.Short()), err
 }
 
+// screen returns what must be fixed before a reviewer is paid to look, or "".
+func (d *driver) screen(ctx context.Context, judged, base repo.Commit) (string, error) {
+	if judged == "" {
+		return "Push the commit " + d.Ticket.Audit.Commit + ", which is on no branch of the remote.", nil
+	}
+	wrong, err := d.check(ctx, "gate", d.Project.Gate, judged, base)
+	if wrong != "" {
+		wrong = "Make the gate pass.\n" + wrong
+	}
+	return wrong, err
+}
+
+// ask has the reviewer judge the commit, and puts its verdict in p.
 func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) error {
 	judged := repo.Commit(p.Commit)
-	tree, err := d.cache.Checkout(ctx, filepath.Join(d.dir, "repo"), d.Policy, d.Work.Branch(), judged, d.Project.Base, base)
+	tree, err := d.checkout(ctx, d.Work.Branch(), judged, base)
 	if err != nil {
 		return err
 	}
@@ -71,15 +82,16 @@ func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) e
 	if d.Project.Gate == "" {
 		ran.Cmd, ran.Note = "git diff "+base.Short()+"..."+judged.Short(), "run by Muster; the project has no gate"
 	}
-	byCommand := d.Ticket.Run != "" || d.Project.Agents[d.Ticket.LastRun().Agent].Kind == project.Command
+	_, reviewer, _ := d.agent()
+	byCommand := reviewer.Kind == project.Command
 	written, unread := importfile.ParseReport([]byte(s.text))
 	switch {
 	case s.declared() != nil:
 		written = *s.declared()
 	case byCommand:
-		written = board.Report{Conclusion: start(s.text, 30<<10), Evidence: []board.Anchor{{Kind: "command", Cmd: d.agentCommand(), ExitCode: new(0)}}}
+		written = board.Report{Conclusion: headOfVerdict(s.text, maxVerdict), Evidence: []board.Anchor{d.agentRan()}}
 	case unread != nil:
-		written = board.Report{Conclusion: cmp.Or(start(strings.TrimSpace(s.text), 30<<10), "It said nothing.")}
+		written = board.Report{Conclusion: cmp.Or(headOfVerdict(strings.TrimSpace(s.text), maxVerdict), "It said nothing.")}
 	}
 	written.Evidence = append(slices.Clone(written.Evidence), ran)
 	p.Report, p.Inferred = &written, byCommand && s.declared() == nil

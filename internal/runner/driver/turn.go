@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"muster/internal/board"
@@ -34,18 +33,31 @@ func (s spoken) declared() *board.Report {
 	return nil
 }
 
+// agent returns who does the run: the ticket's own command, or else the agent that its claim named.
+func (d *driver) agent() (name string, a project.Agent, found bool) {
+	if d.Ticket.Run != "" {
+		return "command", project.Agent{Kind: project.Command, Command: d.Ticket.Run}, true
+	}
+	name = d.Ticket.LastRun().Agent
+	a, found = d.Project.Agents[name]
+	return name, a, found
+}
+
+// agentRan is the evidence for a report that Muster infers.
+func (d *driver) agentRan() board.Anchor {
+	_, a, _ := d.agent()
+	return board.Anchor{Kind: "command", Cmd: cmp.Or(a.Command, string(a.Kind)), ExitCode: new(0)}
+}
+
 // turn gives the run's agent one phase. It is counted before it starts, and paid for however it ends.
 func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief, progress *board.Progress) (spoken, error) {
-	name := d.Ticket.LastRun().Agent
-	a, found := d.Project.Agents[name]
-	if d.Ticket.Run != "" {
-		name, a = "command", project.Agent{Kind: project.Command, Command: d.Ticket.Run}
-	} else if !found {
+	name, a, found := d.agent()
+	if !found {
 		return spoken{}, ending(board.Stopped, "its project no longer has the agent %s", name)
 	}
 	begin := Request{Progress: progress, Begin: d.Ticket.Run == "", Model: cmp.Or(a.Model, string(a.Kind))}
 	begin.Needed, begin.Optional = agent.Secrets(a)
-	var refused map[string]string // the secrets that the agent's service last turned down
+	retried := false
 	for {
 		before, err := d.desk.update(ctx, begin)
 		switch {
@@ -68,12 +80,12 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 		after, err := d.desk.update(context.WithoutCancel(ctx), Request{Usage: bill(o, begin.Begin), Model: o.Model, Needed: begin.Needed, Optional: begin.Optional})
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return spoken{}, err
-		} else if o.Trouble == agent.LoggedOut && refused == nil && !maps.Equal(before.Secrets, after.Secrets) {
-			refused = before.Secrets
+		} else if o.Trouble == agent.LoggedOut && !retried && !maps.Equal(before.Secrets, after.Secrets) {
+			retried = true
 			d.say("its secrets have changed since it started, so it tries again")
 			continue
 		}
-		s := spoken{o.Text, after, !slices.Equal(before.Comments, after.Comments)}
+		s := spoken{text: o.Text, Reply: after, news: !slices.Equal(before.Comments, after.Comments)}
 		switch question := after.Ticket.OwnQuestion(); { // if it has said how the phase ends, that stands whatever became of it then
 		case after.Ticket.Declares():
 			return s, nil
@@ -89,15 +101,12 @@ func (d *driver) turn(ctx context.Context, tree *repo.Tree, brief project.Brief,
 // bill corrects what was charged as the turn began: one run, at an unknown cost.
 func bill(o agent.Outcome, counted bool) board.Usage {
 	u := o.Usage
+	turnedAway := o.Trouble == agent.Limited || o.Trouble == agent.LoggedOut || o.Trouble == agent.Unavailable
 	switch {
 	case !counted:
 		return board.Usage{}
-	case o.Trouble == agent.Limited || o.Trouble == agent.LoggedOut || o.Trouble == agent.Unavailable:
-		if u.Unknown = -1; u.Input+u.Output == 0 {
-			u.Runs = -1 // it never had its turn
-		} else if !o.Costed {
-			u.Unknown = 0
-		}
+	case turnedAway && u.Input+u.Output == 0: // it never had its turn
+		u.Runs, u.Unknown = -1, -1
 	case o.Costed:
 		u.Unknown = -1
 	}
@@ -170,43 +179,6 @@ func session(home, file string) (s agent.Session, remember func(agent.Session)) 
 	return s, func(s agent.Session) {
 		if data, _ := json.Marshal(s); s.ID != "" {
 			within(func(root *os.Root) { _ = root.WriteFile(file, data, 0o600) })
-		}
-	}
-}
-
-// pulse notes an agent's progress.
-type pulse struct{ seen atomic.Bool }
-
-func (p *pulse) beat() { p.seen.Store(true) }
-
-// watch runs a turn, and stops one that makes no progress. It counts ticks, so time spent frozen is not counted.
-func (d *driver) watch(ctx context.Context, t agent.Turn) agent.Outcome {
-	limited, stop := context.WithCancel(ctx)
-	defer stop()
-	done := make(chan agent.Outcome)
-	go func() { done <- agent.Run(limited, t) }()
-	tick := min(time.Second, d.IdleLimit)
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for idle, moved := time.Duration(0), time.Duration(0); ; {
-		select {
-		case o := <-done:
-			if idle >= d.IdleLimit {
-				o.Trouble, o.Detail = agent.Failed, fmt.Sprintf("it made no progress for %v", d.IdleLimit)
-			}
-			return o
-		case <-ticker.C:
-		}
-		if limited.Err() != nil {
-			continue
-		} else if idle += tick; d.pulse.seen.Swap(false) {
-			idle = 0
-		}
-		if now, err := d.desk.update(ctx, Request{Look: true}); err == nil && now.Ticket.Stop != nil {
-			moved += tick
-		}
-		if idle >= d.IdleLimit || moved >= Parting {
-			stop()
 		}
 	}
 }

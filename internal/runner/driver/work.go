@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func (d *driver) work(ctx context.Context) (board.Ending, error) {
 	if err != nil {
 		return board.Ending{}, err
 	}
-	return board.Ending(ending(board.Succeeded, "pushed %.12s", w.progress.Commit)), nil
+	return succeeded("pushed %.12s", w.progress.Commit), nil
 }
 
 // setUp advances the remote's fence, and only then fetches, so that it sees every push of an earlier run.
@@ -67,7 +66,7 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if w.tree, err = w.cache.Checkout(ctx, filepath.Join(w.dir, "repo"), w.Policy, w.branch(), cmp.Or(at[0], w.base), w.Project.Base, w.base); err != nil {
+	if w.tree, err = w.checkout(ctx, w.branch(), cmp.Or(at[0], w.base), w.base); err != nil {
 		return err
 	}
 	w.saver, w.brief = &saver{driver: w.driver, tree: w.tree, pushed: at[0]}, w.driver.brief(ctx, t, w.base)
@@ -77,13 +76,18 @@ func (w *worker) setUp(ctx context.Context) (err error) {
 	if saved == nil {
 		return err
 	}
-	if err = w.restoreHome(saved.Files); err == nil && saved.Round == t.Round && saved.Pushed == string(at[0]) && w.progress.Begun == (saved.Merging == "") {
-		err = w.restore(ctx, saved)
+	if err := w.restoreHome(saved.Files); err != nil {
+		return err
 	}
-	if err == nil { // before this run's generation makes that checkpoint one that does not count
-		w.saver.try(ctx)
+	// A round begins once its conflicts are resolved, so a checkpoint of a merge is of use only until then.
+	sameStage := w.progress.Begun == (saved.Merging == "")
+	if saved.Round == t.Round && saved.Pushed == string(at[0]) && sameStage {
+		if err := w.restore(ctx, saved); err != nil {
+			return err
+		}
 	}
-	return err
+	w.saver.try(ctx) // before this run's generation makes that checkpoint one that does not count
+	return nil
 }
 
 // restore gives the tree a checkpoint's work. One that no longer applies, as after the base
@@ -157,9 +161,11 @@ func (w *worker) publish(ctx context.Context, message string) error {
 	if err != nil {
 		return ending(board.Failed, "its work cannot be committed: %v", err)
 	}
-	if w.progress.Commit, w.progress.Base = string(head), string(w.base); head == cmp.Or(w.saver.pushed, w.base) {
+	w.progress.Commit, w.progress.Base = string(head), string(w.base)
+	if head == cmp.Or(w.saver.pushed, w.base) {
 		return nil
-	} else if err := w.fence.Push(ctx, repo.Update{Ref: "refs/heads/" + w.branch(), From: w.saver.pushed, To: head}); err != nil {
+	}
+	if err := w.fence.Push(ctx, repo.Update{Ref: "refs/heads/" + w.branch(), From: w.saver.pushed, To: head}); err != nil {
 		return ofRemote("push", err)
 	}
 	w.saver.pushed, w.saver.merging = head, ""

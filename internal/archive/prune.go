@@ -81,7 +81,10 @@ func (a *Archivist) Prune(ctx context.Context, by board.Actor, fates []Fate) err
 	for _, f := range fates {
 		lines, lost := a.Store.Shelf.Lines(f.Volume)
 		if lost == nil { // one that is lost must not be kept for ever
-			if err := cmp.Or(a.spare(ctx, f.spared), a.forget(ctx, f.Deleted, lines)); err != nil {
+			if err := a.spare(ctx, f.spared); err != nil {
+				return err
+			}
+			if err := a.forget(ctx, f.Deleted, lines); err != nil {
 				return err
 			}
 		}

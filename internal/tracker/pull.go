@@ -1,7 +1,6 @@
 package tracker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -111,15 +110,18 @@ func (s *syncer) look(ctx context.Context, t *board.Ticket) error {
 	}
 	var again time.Duration
 	err = s.edit(ctx, func(c *ledger.Change, e *board.Edit) (err error) {
-		if now := e.Lookup(t.Key); now.Version == t.Version { // or else it is looked at again
-			j := judgement{e, t, link, p, s.Every, time.Now()}
-			again, err = j.apply()
-			s.judged[t.Key] = e.Lookup(t.Key).Version
-			err = cmp.Or(err, putLink(c, id, func(l *ledger.Link) { l.Connection, l.Heard = s.Name, link.Heard }))
-		} else {
+		if e.Lookup(t.Key).Version != t.Version {
 			again = s.Every
+			return nil
 		}
-		return err
+		own := *link // a change may be built again, and must then hear everything again
+		own.Heard = slices.Clone(link.Heard)
+		again, err = judgement{Edit: e, t: t, link: &own, pull: p, every: s.Every, now: time.Now()}.apply()
+		s.judged[t.Key] = e.Lookup(t.Key).Version
+		if err != nil {
+			return err
+		}
+		return putLink(c, id, func(l *ledger.Link) { l.Connection, l.Heard = s.Name, own.Heard })
 	})
 	if again > 0 {
 		s.later(task{t.Key, true}, again)

@@ -71,8 +71,6 @@ type Link struct {
 
 	Ready    time.Time `json:"ready,omitzero"` // when the pull request was marked so
 	ReadyFor string    `json:"ready_for,omitempty"`
-
-	Refusals int `json:"refusals,omitempty"` // of writes, for good
 }
 
 // Shown is how an issue shows its ticket.

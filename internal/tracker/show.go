@@ -144,8 +144,13 @@ func (s *syncer) write(ctx context.Context, id string, write func() error) error
 	err := s.guarded(ctx, write)
 	if refusal := Refusal(err); refusal.Status != 0 {
 		return s.edit(ctx, func(c *ledger.Change, e *board.Edit) error {
-			e.Remark(s.Store.Link(id).Ticket, fmt.Sprintf("%s has refused a write for good: %v", s.Tracker, &refusal))
-			return putLink(c, id, func(l *ledger.Link) { l.Refusals++ })
+			link, err := ledger.Get(c, ledger.LinkKey(id))
+			if link == nil {
+				return err
+			}
+			e.Remark(link.Ticket, fmt.Sprintf("%s has refused a write for good: %v", s.Tracker, &refusal))
+			ledger.Put(c, ledger.LinkKey(id), link) // as it is, since a change with only events is not committed
+			return nil
 		})
 	}
 	return err

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/ledger"
 )
 
 // Port is an offset from the port that a host listens on.
@@ -66,10 +67,8 @@ func AwaitPorts(ctx context.Context, listen string, log *slog.Logger) error {
 		if !warned {
 			log.Warn("waiting for this machine to have the address; if it is a slip, give another --listen", "listen", listen)
 		}
-		select {
-		case <-ctx.Done():
+		if !ledger.Sleep(ctx, 500*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(500 * time.Millisecond):
 		}
 	}
 }

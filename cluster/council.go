@@ -122,11 +122,7 @@ func (c *Council) Run(ctx context.Context) error {
 		if busy && err == nil {
 			wait = 25 * time.Millisecond
 		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(wait):
-		}
+		ledger.Wait(ctx, changed, wait)
 	}
 	return ctx.Err()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"muster/config"
+	"muster/internal/ledger"
 )
 
 const (
@@ -105,7 +106,7 @@ func (g *gossip) run(ctx context.Context, peers, absent func() []string) error {
 			g.log.Warn("cannot gossip yet; trying again every second", "cause", err)
 		}
 		if failing = err != nil; failing {
-			sleep(ctx, time.Second)
+			ledger.Sleep(ctx, time.Second)
 		}
 	}
 	return ctx.Err()
@@ -130,7 +131,7 @@ func (g *gossip) session(ctx context.Context, at netip.AddrPort, absent func() [
 	}()
 	defer stop()
 	loops.Go(func() {
-		for ; ctx.Err() == nil; sleep(ctx, rejoinEvery) {
+		for ; ctx.Err() == nil; ledger.Sleep(ctx, rejoinEvery) {
 			if rejoin(ctx, list, absent()); moved() {
 				g.log.Info("this host's address has changed", "was", at, "now", g.Address())
 				stop()
@@ -206,10 +207,3 @@ func (speaker) NotifyMsg([]byte)                {}
 func (speaker) GetBroadcasts(int, int) [][]byte { return nil }
 func (speaker) LocalState(bool) []byte          { return nil }
 func (speaker) MergeRemoteState([]byte, bool)   {}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

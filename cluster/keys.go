@@ -53,11 +53,7 @@ func (n *Node) TendKeys(ctx context.Context) error {
 		if failing = err != nil; failing || away {
 			wait = min(wait, 2*time.Second)
 		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(wait):
-		}
+		ledger.Wait(ctx, changed, wait)
 	}
 	return ctx.Err()
 }
@@ -70,7 +66,7 @@ func (g *gossip) rekey(ctx context.Context, to ledger.Rotation) {
 	old, key := g.keys.GetPrimaryKey(), g.identity.gossipKey(to)
 	wait := func() {
 		if g.hears() {
-			sleep(ctx, g.settings.Grace/2)
+			ledger.Sleep(ctx, g.settings.Grace/2)
 		}
 	}
 	_ = g.keys.AddKey(key) // these fail only for a length, or for the key in use

@@ -97,7 +97,7 @@ func (r *relay) ask(ctx context.Context, path func() string, read func(*gob.Deco
 			return err
 		}
 		u.end()
-		if sleep(ctx, 250*time.Millisecond); ctx.Err() != nil {
+		if !ledger.Sleep(ctx, 250*time.Millisecond) {
 			return fmt.Errorf("no worker answers for it: %w", err)
 		}
 	}

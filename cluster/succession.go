@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/store"
 )
@@ -98,7 +99,7 @@ func (n *Node) pursue(ctx context.Context, client *http.Client, i int) {
 		if !maps.Equal(before, untold) {
 			_ = n.amend(func(id *Identity) { id.Formers[i].Untold = untold }) // telling one twice does no harm
 		}
-		sleep(ctx, 500*time.Millisecond) // less than the election that they need before they can run anything
+		ledger.Sleep(ctx, 500*time.Millisecond) // less than the election that they need before they can run anything
 	}
 }
 

@@ -81,11 +81,8 @@ func (w *Watch) Run(ctx context.Context) error {
 				})
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !ledger.Wait(ctx, changed, next) {
 			return ctx.Err()
-		case <-changed:
-		case <-time.After(next):
 		}
 	}
 }

@@ -58,18 +58,10 @@ func (a *Archivist) Run(ctx context.Context) error {
 				next = began.Add(min(every, time.Minute))
 			}
 		}
-		pause(ctx, nil, time.Second)
-		pause(ctx, changed, min(every, time.Minute))
+		ledger.Sleep(ctx, time.Second)
+		ledger.Wait(ctx, changed, min(every, time.Minute))
 	}
 	return ctx.Err()
-}
-
-func pause(ctx context.Context, changed <-chan struct{}, limit time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-changed:
-	case <-time.After(limit):
-	}
 }
 
 // excess is how many more finished tickets the ledger has than it is to keep.

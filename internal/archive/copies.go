@@ -73,8 +73,8 @@ func (a *Archivist) Copy(ctx context.Context) error {
 			a.discard(had, volumes)
 			had = volumes
 		}
-		pause(ctx, nil, time.Second)
-		pause(ctx, changed, next)
+		ledger.Sleep(ctx, time.Second)
+		ledger.Wait(ctx, changed, next)
 	}
 	return ctx.Err()
 }

@@ -241,10 +241,8 @@ func (d *daemon) wait(ctx context.Context) error {
 func (d *daemon) announce(ctx context.Context, server *api.Server) error {
 	d.Log.Info("starting", "host", d.node.Name, "class", d.node.Class, "fleet", d.node.Fleet(), "address", d.node.Address(), "data_dir", d.Settings.DataDir)
 	for !d.lease.Ready() {
-		select {
-		case <-ctx.Done():
+		if !ledger.Sleep(ctx, 20*time.Millisecond) {
 			return nil
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 	d.wasReady.Store(true)

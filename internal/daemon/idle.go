@@ -58,10 +58,7 @@ func (d *daemon) tendMemory(ctx context.Context) error {
 			d.rest(ctx, changed)
 		}
 		debug.SetGCPercent(busyGCPercent())
-		select {
-		case <-ctx.Done():
-		case <-time.After(quiet):
-		}
+		ledger.Sleep(ctx, quiet)
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
+
+	"muster/internal/ledger"
 )
 
 // notify tells systemd that the host has started, and then that its process still runs. A part that is
@@ -18,10 +20,7 @@ func (d *daemon) notify(ctx context.Context) error {
 	limit, _ := systemd.SdWatchdogEnabled(false)
 	for sent && limit > 0 && ctx.Err() == nil {
 		_, _ = systemd.SdNotify(false, systemd.SdNotifyWatchdog+"\nSTATUS="+cmp.Or(d.watchdog.Stuck(), "making progress"))
-		select {
-		case <-ctx.Done():
-		case <-time.After(limit / 10):
-		}
+		ledger.Sleep(ctx, limit/10)
 	}
 	return nil
 }
@@ -40,10 +39,7 @@ func (d *daemon) stayAwake(ctx context.Context) error {
 			_ = holding.Process.Kill()
 			_, holding = holding.Wait(), nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		ledger.Sleep(ctx, time.Second)
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"muster/internal/ledger"
 )
 
 const (
@@ -190,10 +192,7 @@ func (l *line) space(ctx context.Context) error {
 	}
 	l.writes = append(l.writes, at)
 	l.mu.Unlock()
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Until(at)):
-	}
+	ledger.Sleep(ctx, time.Until(at))
 	return ctx.Err()
 }
 

@@ -71,7 +71,7 @@ func (c *Client) retry(ctx context.Context, call func(context.Context, *link) er
 				c.distrust(l)
 			}
 		}
-		if !rest(ctx) {
+		if !ledger.Sleep(ctx, pause) {
 			return fmt.Errorf("no answer from the ledger: %w", err)
 		}
 	}
@@ -88,14 +88,4 @@ func (c *Client) final(err error) error {
 		return err
 	}
 	return nil
-}
-
-// rest pauses between tries, and reports whether to make another.
-func rest(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return ctx.Err() == nil
-	}
 }

@@ -51,7 +51,7 @@ func (c *Client) Follow(ctx context.Context, after ledger.Position, apply func(l
 				c.distrust(l)
 			}
 		}
-		if !rest(ctx) {
+		if !ledger.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"muster/internal/ledger"
 	"muster/ownership"
 )
 
@@ -60,7 +61,7 @@ func (t *Tunnels) Open(id ownership.HostID) error {
 			if near, err := listener.Accept(); err == nil {
 				t.done.Go(func() { t.carry(near, id) })
 			} else {
-				rest(t.ctx)
+				ledger.Sleep(t.ctx, pause)
 			}
 		}
 	})

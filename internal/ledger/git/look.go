@@ -37,12 +37,9 @@ func (t *tries) make(ctx context.Context, call func(context.Context) error) erro
 
 // rest reports whether to make another.
 func (t *tries) rest(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(t.pause):
-	}
-	t.pause = min(2*t.pause, longPause)
-	return ctx.Err() == nil
+	pause := t.pause
+	t.pause = min(2*pause, longPause)
+	return ledger.Sleep(ctx, pause)
 }
 
 // Sync implements [ledger.Ledger] with a fetch, which concurrent callers share.

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -61,6 +62,14 @@ func Refusal(err error) Fault {
 	return Fault{}
 }
 
+// RetryAfter returns the end of the pause that an answer asks for, or zero.
+func RetryAfter(r *http.Response) time.Time {
+	if seconds, _ := strconv.Atoi(r.Header.Get("Retry-After")); seconds > 0 {
+		return time.Now().Add(time.Duration(seconds) * time.Second)
+	}
+	return time.Time{}
+}
+
 // line carries one connection's requests. It adds the token, and keeps within what the service allows.
 type line struct {
 	adapter Adapter
@@ -71,8 +80,8 @@ type line struct {
 	token    string
 	resolved time.Time
 	quotas   map[string]Quota
-	read     time.Time // when they were
-	throttle *Fault
+	read     time.Time     // when they were
+	resumes  time.Time     // after the last throttle
 	pause    time.Duration // the last, for a service that names none
 	requests int
 	writes   []time.Time // in the last hour
@@ -135,9 +144,11 @@ func (l *line) send(r *http.Request, token string) (response *http.Response, err
 		l.pause, response.Body = 0, io.NopCloser(bytes.NewReader(body))
 		return response, nil
 	}
-	if fault.Status = response.StatusCode; fault.Trouble == Throttled {
+	fault.Status = response.StatusCode
+	if fault.Trouble == Throttled {
 		l.pause = min(max(time.Minute, 2*l.pause), 15*time.Minute)
-		l.throttle, fault.Until = fault, until(fault.Until, l.pause)
+		fault.Until = until(fault.Until, l.pause)
+		l.resumes = fault.Until
 	}
 	return nil, fault
 }
@@ -154,10 +165,10 @@ func until(named time.Time, otherwise time.Duration) time.Time {
 func (l *line) throttled() time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.throttle == nil || l.throttle.Until.Before(time.Now()) {
+	if l.resumes.Before(time.Now()) {
 		return time.Time{}
 	}
-	return l.throttle.Until
+	return l.resumes
 }
 
 // above reports whether more than a part of every quota is left.

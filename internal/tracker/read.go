@@ -157,22 +157,15 @@ func (s *syncer) take(ctx context.Context, ids []string) (all []Issue, err error
 }
 
 func (s *syncer) absorb(ctx context.Context, issues []Issue) error {
-	for len(issues) > 0 {
-		var rest []Issue
-		err := s.update(ctx, func(c *ledger.Change) error {
-			for rest = issues; len(rest) > 0 && (!c.Full() || len(rest) == len(issues)); rest = rest[1:] {
-				if err := c.Part(func(c *ledger.Change) error { return s.absorbOne(c, rest[0]) }); err != nil {
-					s.Log.Warn("an issue could not be taken, and stops no other", "issue", rest[0].Ref, "cause", err)
-				}
-			}
-			return nil
-		})
-		if err != nil {
+	return blameLedger(store.UpdateEach(ctx, s.Store, issues, func(c *ledger.Change, i Issue) error {
+		if err := s.checkFence(c); err != nil {
 			return err
 		}
-		issues = rest
-	}
-	return nil
+		if err := c.Part(func(c *ledger.Change) error { return s.absorbOne(c, i) }); err != nil {
+			s.Log.Warn("an issue could not be taken, and stops no other", "issue", i.Ref, "cause", err)
+		}
+		return nil
+	}))
 }
 
 // adopts reports whether a link is of the same project, and its own connection has ended. If so its issue is brought up to date.

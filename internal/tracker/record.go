@@ -13,12 +13,24 @@ import (
 
 // update commits a change under the connection's fence.
 func (s *syncer) update(ctx context.Context, build func(*ledger.Change) error) error {
-	err := s.Store.Update(ctx, func(c *ledger.Change) error {
-		if p, _ := ledger.Get(c, ledger.PollerKey(s.Name)); p == nil || !s.holds(*p) {
-			return errSuperseded
+	return blameLedger(s.Store.Update(ctx, func(c *ledger.Change) error {
+		if err := s.checkFence(c); err != nil {
+			return err
 		}
 		return build(c)
-	})
+	}))
+}
+
+// checkFence makes a change depend on this host's still being the poller.
+func (s *syncer) checkFence(c *ledger.Change) error {
+	if p, _ := ledger.Get(c, ledger.PollerKey(s.Name)); p == nil || !s.holds(*p) {
+		return errSuperseded
+	}
+	return nil
+}
+
+// blameLedger marks a failure of the ledger, so that it is not reported as the tracker's.
+func blameLedger(err error) error {
 	if failure, ok := errors.AsType[*board.Error](err); ok && (failure.Code == board.LedgerUnavailable || failure.Code == board.OutcomeUnknown) {
 		return fmt.Errorf("%w: %w", errLedger, err)
 	}

@@ -46,11 +46,11 @@ func read(r *http.Response, body []byte) (quotas []tracker.Quota, fault *tracker
 	}
 	fault = &tracker.Fault{Message: message}
 	spent, refused := q.Limit > 0 && q.Remaining == 0, r.StatusCode == http.StatusForbidden
+	asked := tracker.RetryAfter(r)
 	switch status := r.StatusCode; {
-	case status == http.StatusTooManyRequests, strings.HasPrefix(kind, "RATE_LIMIT"), refused && (spent || number("Retry-After") > 0 || strings.Contains(strings.ToLower(message), "rate limit")):
-		if fault.Trouble = tracker.Throttled; number("Retry-After") > 0 {
-			fault.Until = time.Now().Add(time.Duration(number("Retry-After")) * time.Second)
-		} else if spent {
+	case status == http.StatusTooManyRequests, strings.HasPrefix(kind, "RATE_LIMIT"), refused && (spent || !asked.IsZero() || strings.Contains(strings.ToLower(message), "rate limit")):
+		fault.Trouble, fault.Until = tracker.Throttled, asked
+		if asked.IsZero() && spent {
 			fault.Until = q.Reset
 		}
 	case status == http.StatusUnauthorized, kind == "INSUFFICIENT_SCOPES", strings.Contains(message, "Resource not accessible"):

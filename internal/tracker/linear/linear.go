@@ -65,9 +65,7 @@ func read(r *http.Response, body []byte) (quotas []tracker.Quota, fault *tracker
 	switch {
 	case code == "RATELIMITED" || r.StatusCode == http.StatusTooManyRequests:
 		// Its buckets leak, so a minute's pause serves better than waiting for one to be full.
-		if fault.Trouble = tracker.Throttled; number("Retry-After") > 0 {
-			fault.Until = time.Now().Add(time.Duration(number("Retry-After")) * time.Second)
-		}
+		fault.Trouble, fault.Until = tracker.Throttled, tracker.RetryAfter(r)
 	case code == "AUTHENTICATION_ERROR", r.StatusCode == http.StatusUnauthorized, code == "FORBIDDEN" && strings.Contains(fault.Message, "scope"):
 		fault.Trouble = tracker.Denied
 	case slices.Contains([]string{"INPUT_ERROR", "FORBIDDEN", "GRAPHQL_VALIDATION_FAILED"}, code):

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,6 +34,15 @@ func (n *Node) newCaller() *http.Client {
 			id, _ := strconv.ParseUint(name, 10, 64)
 			return dial(ctx, ownership.HostID(id))
 		},
+	}}
+}
+
+// pinnedCaller returns a client for which a URL's host is an address, at which any worker of a fleet may answer. It keeps no connection.
+func pinnedCaller(caHash []byte, own ...tls.Certificate) *http.Client {
+	security := pinnedTLS(caHash)
+	security.Certificates = own
+	return &http.Client{Transport: &http.Transport{
+		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 3 * time.Second, TLSClientConfig: security, DisableKeepAlives: true,
 	}}
 }
 
@@ -79,6 +89,15 @@ func (n *Node) Ask(ctx context.Context, limit time.Duration, worker, call string
 		return nil, fmt.Errorf("%s: %s", worker, err.Error()) // another host's refusal must not stop this one
 	}
 	return answer, nil
+}
+
+// askAt makes a call of whichever worker is at an address. It leaves out a certificate that has expired, which would end the handshake.
+func (n *Node) askAt(ctx context.Context, address, call string) ([]byte, error) {
+	var own []tls.Certificate
+	if _, expires := n.Certificate(); time.Now().Before(expires) {
+		own = append(own, *n.chain())
+	}
+	return ask(ctx, pinnedCaller(n.caHash(), own...), 3*time.Second, PeerPort.At(address), call, nil)
 }
 
 // Decoded reads an answer that is JSON.

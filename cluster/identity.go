@@ -173,9 +173,11 @@ func (id *Identity) Joining() bool { return !id.Enrolled() && id.Name != "" }
 func (id *Identity) ID() ownership.HostID { return ownership.IDOf(id.public()) }
 
 // Fleet returns the fleet's id, which is the start of its CA's hash.
-func (id *Identity) Fleet() string {
+func (id *Identity) Fleet() string { return hex.EncodeToString(id.caHash()[:6]) }
+
+func (id *Identity) caHash() []byte {
 	sum := sha256.Sum256(id.CA)
-	return hex.EncodeToString(sum[:6])
+	return sum[:]
 }
 
 func (id *Identity) public() ed25519.PublicKey { return ed25519.PublicKey(id.Key[ed25519.SeedSize:]) }

@@ -54,15 +54,11 @@ func ParseInvitation(token string) (Invitation, error) {
 }
 
 // For reports whether the invitation is to the fleet that a host is in.
-func (v Invitation) For(id *Identity) bool {
-	sum := sha256.Sum256(id.CA)
-	return bytes.Equal(v.CAHash, sum[:])
-}
+func (v Invitation) For(id *Identity) bool { return bytes.Equal(v.CAHash, id.caHash()) }
 
 // Invite records an invitation for one host of at most the given class.
 func (n *Node) Invite(ctx context.Context, by board.Actor, class ownership.Class, expires time.Time) (Invitation, error) {
-	caHash := sha256.Sum256(n.CA)
-	v := Invitation{CAHash: caHash[:], Secret: make([]byte, secretSize)}
+	v := Invitation{CAHash: n.caHash(), Secret: make([]byte, secretSize)}
 	_, _ = rand.Read(v.Secret) // it never fails
 	if n.Class == ownership.Worker {
 		v.Addresses = []string{n.gossip.Address()}

@@ -76,7 +76,7 @@ func (v Invitation) present(ctx context.Context, a application, inDoubt *bool) (
 	if err != nil {
 		return Credentials{}, err
 	}
-	client := once(pinnedTLS(v.CAHash))
+	client := pinnedCaller(v.CAHash)
 	client.Timeout = 30 * time.Second
 	var failures []string
 	for _, worker := range v.Addresses {

@@ -5,12 +5,10 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"time"
 
@@ -116,23 +114,6 @@ func (n *Node) adopt(cert []byte, err error) error {
 	}
 	n.leaf.Store(leaf) // even if the disk is full
 	return n.amend(func(id *Identity) { id.Cert = cert })
-}
-
-// askAt makes a call of whichever worker is at an address. It leaves out a certificate that has expired, which would end the handshake.
-func (n *Node) askAt(ctx context.Context, address, call string) ([]byte, error) {
-	caHash := sha256.Sum256(n.CA)
-	security := pinnedTLS(caHash[:])
-	if _, expires := n.Certificate(); time.Now().Before(expires) {
-		security.Certificates = []tls.Certificate{*n.chain()}
-	}
-	return ask(ctx, once(security), 3*time.Second, PeerPort.At(address), call, nil)
-}
-
-// once returns a client that keeps no connection.
-func once(security *tls.Config) *http.Client {
-	return &http.Client{Transport: &http.Transport{
-		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 3 * time.Second, TLSClientConfig: security, DisableKeepAlives: true,
-	}}
 }
 
 func (n *Node) serveKeys(mux *http.ServeMux) {

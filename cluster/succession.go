@@ -3,8 +3,6 @@ package cluster
 import (
 	"context"
 	"crypto/ed25519"
-	"crypto/sha256"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -106,7 +104,7 @@ func (n *Node) pursue(ctx context.Context, client *http.Client, i int) {
 // Succeeds reports whether an invitation is to a fleet that has replaced a host's own.
 func (v Invitation) Succeeds(ctx context.Context, id *Identity) bool {
 	return slices.ContainsFunc(v.Addresses, func(address string) bool {
-		formers, _ := ask(ctx, once(pinnedTLS(v.CAHash)), probeLimit, PeerPort.At(address), "GET succession/formers", nil)
+		formers, _ := ask(ctx, pinnedCaller(v.CAHash), probeLimit, PeerPort.At(address), "GET succession/formers", nil)
 		return slices.Contains(strings.Fields(string(formers)), id.Fleet())
 	})
 }
@@ -121,10 +119,7 @@ func (f Former) caller() (*http.Client, error) {
 	if err := id.certify(successorName, ownership.Worker, pursuit); err != nil {
 		return nil, err
 	}
-	caHash := sha256.Sum256(f.CA)
-	security := pinnedTLS(caHash[:])
-	security.Certificates = []tls.Certificate{*id.chain()}
-	return once(security), nil
+	return pinnedCaller(id.caHash(), *id.chain()), nil
 }
 
 // Working returns a worker of the former fleet that still has its ledger, or "".

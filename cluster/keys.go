@@ -5,7 +5,6 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,40 +81,6 @@ func (n *Node) RotationOf(h *ownership.Host) (int, bool) {
 	return words[h.ID()].Rotation, words[h.ID()].audible()
 }
 
-// Certificate returns when this host's certificate is to be renewed, a third of the way through its life, and when it ends.
-func (id *Identity) Certificate() (renews, expires time.Time) {
-	leaf := id.leaf.Load()
-	issued := leaf.NotBefore.Add(backdate)
-	return issued.Add(leaf.NotAfter.Sub(issued) / 3), leaf.NotAfter
-}
-
-func (n *Node) renewIfDue(ctx context.Context) error {
-	if renews, _ := n.Certificate(); time.Now().Before(renews) {
-		return nil
-	} else if n.Class == ownership.Worker {
-		return n.adopt(n.issue(n.Name, n.Class, n.public(), n.settings.CertLifetime))
-	}
-	err := errors.New("no worker is known")
-	for _, address := range n.addresses() {
-		if err = n.adopt(n.askAt(ctx, address, "GET keys/certificate/"+n.Name)); err == nil {
-			break
-		}
-	}
-	return err
-}
-
-func (n *Node) adopt(cert []byte, err error) error {
-	if err != nil {
-		return err
-	}
-	leaf, err := n.checkCert(cert)
-	if err != nil {
-		return err
-	}
-	n.leaf.Store(leaf) // even if the disk is full
-	return n.amend(func(id *Identity) { id.Cert = cert })
-}
-
 func (n *Node) serveKeys(mux *http.ServeMux) {
 	n.Answer(mux, "GET keys/gossip", ownership.Monitor, func(*http.Request) ([]byte, error) {
 		if !n.store.Contact().InTouch { // and so cannot know who has been removed
@@ -131,14 +96,4 @@ func (n *Node) serveKeys(mux *http.ServeMux) {
 		}
 		return n.issue(h.Name, h.Class, h.Key, n.settings.CertLifetime)
 	})
-}
-
-func (id *Identity) checkCert(der []byte) (*x509.Certificate, error) {
-	cert, err := x509.ParseCertificate(der)
-	if err != nil {
-		return nil, err
-	} else if !id.public().Equal(cert.PublicKey) {
-		return nil, errors.New("its certificate is for another key")
-	}
-	return cert, cert.CheckSignatureFrom(id.ca)
 }

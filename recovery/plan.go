@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"muster/cluster"
 	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/ownership"
@@ -131,4 +132,29 @@ func ending(h *ownership.Host, f ownership.Fence) string {
 		return h.Name + " restarted"
 	}
 	return h.Name + " " + string(h.Phase)
+}
+
+// Apply makes the action's change to a host's record, if the record still calls for it. It returns the event, or "".
+func (a Action) Apply(h *ownership.Host, tell cluster.Tell) board.EventName {
+	event := a.apply(h)
+	if event != "" {
+		tell(event, a.Reason)
+	}
+	return event
+}
+
+func (s Step) apply(h *ownership.Host) board.EventName {
+	same := h.In(s.Boot) && h.Challenges == s.Challenges
+	switch {
+	case s.Kind == Challenge && same && !h.Challenged():
+		h.Challenges++
+		return board.HostChallenged
+	case s.Kind == Expire && same && h.Challenged():
+		h.Phase = ownership.Expired
+		return board.HostExpired
+	case s.Kind == Remove && h.Removing && h.Seat == ownership.NoSeat:
+		h.Phase, h.Removing = ownership.Removed, false
+		return board.HostRemoved
+	}
+	return ""
 }

@@ -32,33 +32,6 @@ type Watch struct {
 	acting  sync.Map // the steps under way
 }
 
-// Timers remembers since when each step has been called for.
-type Timers map[Step]time.Time
-
-// Due returns the actions whose time has come, and how long until the next
-// one's does. No wait counts from before contact, when the ledger last came
-// back: a host cannot be blamed for not answering a ledger that was away.
-func (t *Timers) Due(actions []Action, contact, now time.Time) (due []Action, next time.Duration) {
-	kept, next := Timers{}, pass
-	for _, a := range actions {
-		since, seen := (*t)[a.Step]
-		if !seen {
-			since = now
-		}
-		if since.Before(contact) {
-			since = contact
-		}
-		kept[a.Step] = since
-		if left := a.After - now.Sub(since); left <= 0 {
-			due = append(due, a)
-		} else {
-			next = min(next, left)
-		}
-	}
-	*t = kept
-	return due, next
-}
-
 // Run watches the fleet until ctx ends.
 func (w *Watch) Run(ctx context.Context) error {
 	var steps sync.WaitGroup
@@ -95,22 +68,6 @@ func (w *Watch) view() View {
 	}
 }
 
-// Answers remembers each host's count of answers when gossip last found it alive.
-type Answers map[string]int
-
-// Since returns how many each has given since then, where that is any.
-func (a Answers) Since(hosts []*ownership.Host, sights map[string]ownership.Sight) map[string]int {
-	since := map[string]int{}
-	for _, h := range hosts {
-		if before, known := a[h.Name]; !known || h.Answers < before || sights[h.Name] == ownership.Alive {
-			a[h.Name] = h.Answers
-		} else if h.Answers > before {
-			since[h.Name] = h.Answers - before
-		}
-	}
-	return since
-}
-
 func (w *Watch) act(ctx context.Context, a Action) error {
 	switch a.Kind {
 	case TakeOver:
@@ -142,29 +99,4 @@ func (w *Watch) editHost(ctx context.Context, a Action) error {
 		w.Log.Warn(string(event), "host", a.Host, "reason", a.Reason)
 	}
 	return err
-}
-
-// Apply makes the action's change to a host's record, if the record still calls for it. It returns the event, or "".
-func (a Action) Apply(h *ownership.Host, tell cluster.Tell) board.EventName {
-	event := a.apply(h)
-	if event != "" {
-		tell(event, a.Reason)
-	}
-	return event
-}
-
-func (s Step) apply(h *ownership.Host) board.EventName {
-	same := h.In(s.Boot) && h.Challenges == s.Challenges
-	switch {
-	case s.Kind == Challenge && same && !h.Challenged():
-		h.Challenges++
-		return board.HostChallenged
-	case s.Kind == Expire && same && h.Challenged():
-		h.Phase = ownership.Expired
-		return board.HostExpired
-	case s.Kind == Remove && h.Removing && h.Seat == ownership.NoSeat:
-		h.Phase, h.Removing = ownership.Removed, false
-		return board.HostRemoved
-	}
-	return ""
 }

@@ -48,10 +48,12 @@ func OpenAuthority(ctx context.Context, n *Node, fatal func(error)) (a *Authorit
 	case n.Class == ownership.Monitor:
 		a.Ledger, a.close = &relay{node: n}, func() {}
 	default:
-		site, failure := n.site(ctx, n.Ledger)
-		if failure != nil {
-			return nil, unusable(n.Ledger, failure)
-		} else if a.Ledger, a.close = site, site.Close; n.Founding {
+		var site ledger.Site
+		if site, err = n.site(ctx, n.Ledger); err != nil {
+			return nil, unusable(n.Ledger, err)
+		}
+		a.Ledger, a.close = site, site.Close
+		if n.Founding {
 			err = unusable(n.Ledger, found(ctx, site))
 		}
 	}

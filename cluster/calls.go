@@ -132,8 +132,9 @@ func (n *Node) Answer(mux *http.ServeMux, call string, needs ownership.Class, an
 func (n *Node) stream(mux *http.ServeMux, call string, needs ownership.Class, answer func(http.ResponseWriter, *http.Request) error) {
 	method, path, _ := strings.Cut(call, " ")
 	mux.HandleFunc(method+" "+peerPrefix+path, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/octet-stream")
 		err := n.admitAs(r, needs)
-		if w.Header().Set("Content-Type", "application/octet-stream"); err == nil {
+		if err == nil {
 			err = answer(w, r)
 		}
 		if errors.Is(err, ledger.ErrDenied) {

@@ -77,7 +77,8 @@ func (g *gossip) say(change func(*note)) {
 // healthy fleet of any size nothing beyond its probes.
 func (g *gossip) beat() {
 	g.say(func(n *note) {
-		if n.Stalled = false; g.stall != nil {
+		n.Stalled = false
+		if g.stall != nil {
 			g.stall.Stop()
 		}
 		g.stall = time.AfterFunc(g.settings.Grace/2, func() { g.say(func(n *note) { n.Stalled = true }) })
@@ -132,7 +133,8 @@ func (g *gossip) session(ctx context.Context, at netip.AddrPort, absent func() [
 	defer stop()
 	loops.Go(func() {
 		for ; ctx.Err() == nil; ledger.Sleep(ctx, rejoinEvery) {
-			if rejoin(ctx, list, absent()); moved() {
+			rejoin(ctx, list, absent())
+			if moved() {
 				g.log.Info("this host's address has changed", "was", at, "now", g.Address())
 				stop()
 			}

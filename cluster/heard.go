@@ -91,7 +91,9 @@ func (h *heard) hear(n *memberlist.Node, encoded []byte, how news) {
 	case w.Stalled:
 		w.sight = ownership.Stalled
 	}
-	if h.nodes[n.Name] = w; !present {
+	if present {
+		h.nodes[n.Name] = w
+	} else {
 		delete(h.nodes, n.Name)
 	}
 	for _, other := range h.nodes {

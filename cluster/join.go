@@ -82,7 +82,7 @@ func (v Invitation) present(ctx context.Context, a application, inDoubt *bool) (
 	for _, worker := range v.Addresses {
 		var sent atomic.Bool
 		traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
-		answer, err := apply(traced, client, worker, request)
+		answer, err := sendApplication(traced, client, worker, request)
 		switch {
 		case err != nil:
 			*inDoubt = *inDoubt || sent.Load()
@@ -98,7 +98,7 @@ func (v Invitation) present(ctx context.Context, a application, inDoubt *bool) (
 		Try("check that it is up, that its --listen address can be reached from here, and that its four ports are open")
 }
 
-func apply(ctx context.Context, client *http.Client, worker string, body []byte) (answer admission, err error) {
+func sendApplication(ctx context.Context, client *http.Client, worker string, body []byte) (answer admission, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+PeerPort.At(worker)+joinPath, bytes.NewReader(body))
 	if err != nil {
 		return answer, err
@@ -108,5 +108,6 @@ func apply(ctx context.Context, client *http.Client, worker string, body []byte)
 		return answer, err
 	}
 	defer response.Body.Close()
-	return answer, json.NewDecoder(response.Body).Decode(&answer)
+	err = json.NewDecoder(response.Body).Decode(&answer)
+	return answer, err
 }

@@ -48,7 +48,8 @@ func (a *Authority) Move(ctx context.Context, by board.Actor, url string) (ledge
 	if err = a.seal(ctx, by, seal); err == nil {
 		err = a.copy(ctx, by, site, to)
 	}
-	if site.Close(); err != nil {
+	site.Close()
+	if err != nil {
 		_ = a.lift(ctx, seal) // or else FollowFleet does
 		return to, err
 	}
@@ -165,10 +166,13 @@ func arrival(whole ledger.Batch, to ledger.Place, mover string, by board.Actor) 
 	whole.Revision = to.Edition.Base()
 	whole.Entries = slices.DeleteFunc(whole.Entries, func(e ledger.Entry) bool { return e.Key == string(ledger.SealKey) })
 	for i, e := range whole.Entries {
-		if kind, name := ledger.Split(e.Key); kind != ledger.HostKind {
+		kind, name := ledger.Split(e.Key)
+		if kind != ledger.HostKind {
 			continue
-		} else if h, _ := ledger.Decode[ownership.Host](e.Value); h != nil {
-			if h.Seat = ownership.NoSeat; name == mover && to.Kind() == ledger.Embedded {
+		}
+		if h, _ := ledger.Decode[ownership.Host](e.Value); h != nil {
+			h.Seat = ownership.NoSeat
+			if name == mover && to.Kind() == ledger.Embedded {
 				h.Seat = ownership.Voter
 			}
 			whole.Entries[i].Value, whole.Entries[i].Version = ledger.Encode(h), whole.Revision

@@ -68,7 +68,9 @@ func (n *Node) absent() []string {
 	peers := n.Peers()
 	missing, heardAt := map[ownership.HostID]bool{}, map[string]bool{}
 	for _, p := range peers {
-		if heardAt[p.Addr] = heardAt[p.Addr] || words[p.ID].audible(); !words[p.ID].audible() {
+		if words[p.ID].audible() {
+			heardAt[p.Addr] = true
+		} else {
 			missing[p.ID] = true
 		}
 	}

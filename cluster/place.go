@@ -33,7 +33,8 @@ func (id *Identity) Locate(setting string) error {
 func (a *Authority) FollowFleet(ctx context.Context) error {
 	n := a.node
 	for moverHeard := time.Now(); ctx.Err() == nil; {
-		changed, seal, again := n.Changed(), n.store.Seal(), (<-chan time.Time)(nil)
+		var again <-chan time.Time
+		changed, seal := n.Changed(), n.store.Seal()
 		words, _ := n.gossip.latest()
 		if seal != nil && seal.Done && seal.To.Edition > n.Ledger.Edition {
 			return n.relocate(seal.To)
@@ -50,7 +51,8 @@ func (a *Authority) FollowFleet(ctx context.Context) error {
 		if seal == nil || seal.Done || n.Class != ownership.Worker {
 			moverHeard = time.Now()
 		} else {
-			if again = time.After(time.Second); a.busyWith(*seal) {
+			again = time.After(time.Second)
+			if a.busyWith(*seal) {
 				moverHeard = time.Now()
 			} else if seal.By == n.Name || time.Since(moverHeard) > ownership.Patience { // which is always safe
 				_ = a.lift(ctx, *seal)

@@ -41,7 +41,8 @@ func (n *Node) ProbeTCP(ctx context.Context, p *ownership.Host, address string) 
 		ports = append(ports, PeerPort)
 	}
 	if p.Seat == ownership.Voter {
-		if ports = append(ports, LedgerPort); n.Class == ownership.Worker {
+		ports = append(ports, LedgerPort)
+		if n.Class == ownership.Worker {
 			ports = append(ports, RaftPort)
 		}
 	}

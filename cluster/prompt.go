@@ -16,19 +16,22 @@ func (n *Node) prompt(ctx context.Context) error {
 		own, newest, apart := n.store.Revision(), ledger.Revision(0), ""
 		for _, w := range words {
 			if w.audible() && w.Ledger == n.Ledger.Edition && w.ID != n.ID() {
-				if newest = max(newest, w.Revision); w.Lacks || lacks && w.Revision > own {
+				newest = max(newest, w.Revision)
+				if w.Lacks || lacks && w.Revision > own {
 					apart = w.Name
 				}
 			}
 		}
 		lacks = lacks && newest > own
-		if n.gossip.say(func(note *note) { note.Revision, note.Lacks = own, lacks }); apart != "" && n.OwnWay {
+		n.gossip.say(func(note *note) { note.Revision, note.Lacks = own, lacks })
+		if apart != "" && n.OwnWay {
 			return board.Errorf(board.Conflict, "%s is not the same ledger as %s has", n.Ledger.URL, apart).
 				Try("give --ledger the fleet's own repository, not a copy, and delete this host's ledger.git and muster.db")
 		}
 		if newest > max(own, asked) {
 			asked = newest
-			if lacks = n.store.CatchUp(ctx) && n.store.Revision() < newest; lacks { // if it fails, the lease asks again
+			lacks = n.store.CatchUp(ctx) && n.store.Revision() < newest // if it fails, the lease asks again
+			if lacks {
 				n.log.Error("a peer has changes that the ledger's remote lacks; check the --ledger of each host")
 			}
 			continue

@@ -74,8 +74,10 @@ func (r *relay) uplink() *uplink {
 		h := r.node.store.Host(p.Name)
 		return h != nil && h.Class != ownership.Worker
 	})
-	r.current, r.turn = &uplink{}, r.turn+1
-	if r.current.alive, r.current.end = context.WithCancel(context.Background()); len(workers) > 0 {
+	r.turn++
+	r.current = &uplink{}
+	r.current.alive, r.current.end = context.WithCancel(context.Background())
+	if len(workers) > 0 {
 		r.current.worker = workers[r.turn%len(workers)].ID
 	}
 	return r.current
@@ -93,7 +95,8 @@ func (r *relay) ask(ctx context.Context, path func() string, read func(*gob.Deco
 			_ = answer.Close()
 		}
 		unlink()
-		if cancel(); err == nil || errors.Is(err, ledger.ErrDenied) || errors.Is(ctx.Err(), context.Canceled) {
+		cancel()
+		if err == nil || errors.Is(err, ledger.ErrDenied) || errors.Is(ctx.Err(), context.Canceled) {
 			return err
 		}
 		u.end()

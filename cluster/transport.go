@@ -47,7 +47,7 @@ func newTransport(bind, at netip.AddrPort) (*transport, error) {
 	return t, nil
 }
 
-func forward[T comparable](closed <-chan struct{}, to chan<- T, read func() (T, error)) {
+func forward[T any](closed <-chan struct{}, to chan<- T, read func() (T, error)) {
 	for {
 		got, err := read()
 		send, retry := to, (<-chan time.Time)(nil)

@@ -39,7 +39,8 @@ func (b *Breaker) Observe(r board.Ending, now time.Time) {
 		b.futile, b.lasting = 0, 0
 	case board.Faulted:
 		// The count stays up after a trip, so one more fault trips it again.
-		if b.futile++; (b.futile >= breakerLaunches || r.Sidelines) && !now.Before(b.until) {
+		b.futile++
+		if (b.futile >= breakerLaunches || r.Sidelines) && !now.Before(b.until) {
 			b.lasting = min(max(2*b.lasting, b.Cooldown), maxCooldown)
 			b.until, b.cause = now.Add(b.lasting), fmt.Sprintf("%d launches in a row made no progress; %s", b.futile, r.Detail)
 			if r.Sidelines {

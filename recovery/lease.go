@@ -73,7 +73,7 @@ func (l *Lease) Run(ctx context.Context) error {
 		changed, next := l.Store.HostsChanged(), time.After(l.tenure.Beat())
 		l.turns.Add(1)
 		err := l.beat(ctx)
-		if errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) || err != nil && board.AsError(err).Code == board.Incompatible {
+		if final(err) {
 			return err
 		}
 		if errors.Is(err, ledger.ErrStale) || errors.Is(err, errAgain) {
@@ -93,6 +93,12 @@ func (l *Lease) Run(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// final reports whether a beat has shown that this daemon may not go on.
+func final(err error) bool {
+	return errors.Is(err, ErrTwin) || errors.Is(err, ledger.ErrDenied) || errors.Is(err, ledger.ErrRewound) ||
+		err != nil && board.AsError(err).Code == board.Incompatible
 }
 
 // errAgain asks for another beat at once, because this one changed the record that it read.
@@ -170,7 +176,7 @@ func (l *Lease) outwait(ctx context.Context, last *ownership.Host) error {
 }
 
 func (l *Lease) condition() Condition {
-	return Condition{time.Now(), l.Node.Address(), l.Fault(), l.Store.CleanStop()}
+	return Condition{Now: time.Now(), Addr: l.Node.Address(), Fault: l.Fault(), CleanStop: l.Store.CleanStop()}
 }
 
 func (l *Lease) logChange(event board.EventName, message string) {

@@ -111,7 +111,8 @@ func (t *Tenure) Update(h *ownership.Host, c Condition, tell cluster.Tell) {
 		tell(board.HostRestored, "has served its hold")
 	}
 	if (c.Fault == "") != (h.Sidelined == "") {
-		if h.Sidelined = c.Fault; c.Fault == "" {
+		h.Sidelined = c.Fault
+		if c.Fault == "" {
 			tell(board.HostRestored, "is no longer sidelined")
 		} else {
 			tell(board.HostSidelined, c.Fault)

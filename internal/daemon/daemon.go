@@ -77,7 +77,8 @@ func Run(ctx context.Context, o Options) error {
 		d.leave = leave
 		err := d.explain(d.open(life))
 		d.fail(nil)
-		if leave(nil); err != nil || ctx.Err() != nil || !errors.Is(context.Cause(life), cluster.ErrMoved) {
+		leave(nil)
+		if err != nil || ctx.Err() != nil || !errors.Is(context.Cause(life), cluster.ErrMoved) {
 			return err
 		}
 	}

@@ -47,7 +47,8 @@ func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
 			return nil, err
 		}
 	}
-	if d.url = "http://" + d.api.Addr().String(); s.TLSCert != "" {
+	d.url = "http://" + d.api.Addr().String()
+	if s.TLSCert != "" {
 		if err := d.secure(s); err != nil {
 			return nil, err
 		}
@@ -64,7 +65,8 @@ func (d *doors) secure(s *config.Settings) error {
 		return &config.Error{Message: "tls_cert and tls_key cannot be used: " + err.Error(), Hint: "give a PEM certificate and its key"}
 	}
 	host, port, _ := net.SplitHostPort(d.api.Addr().String())
-	if d.cert = pair.Leaf; d.cert.VerifyHostname(host) != nil {
+	d.cert = pair.Leaf
+	if d.cert.VerifyHostname(host) != nil {
 		for _, ip := range d.cert.IPAddresses {
 			host = ip.String()
 		}

@@ -17,7 +17,11 @@ func Restore(ctx context.Context, file string, o backup.Options) (done backup.Re
 	}
 	lock, err := lockDirectory(o.DataDir)
 	if err != nil && board.AsError(err).Code == board.Conflict {
-		return done, board.AsError(err).Try(map[bool]string{true: "stop it, and run this again", false: "muster restore FILE --data-dir NEW"}[file == ""])
+		hint := "muster restore FILE --data-dir NEW"
+		if file == "" {
+			hint = "stop it, and run this again"
+		}
+		return done, board.AsError(err).Try(hint)
 	} else if err != nil {
 		return done, explainDisk(err, o.DataDir)
 	}

@@ -37,7 +37,8 @@ func (d *daemon) stayAwake(ctx context.Context) error {
 			}
 		case !busy && holding != nil:
 			_ = holding.Process.Kill()
-			_, holding = holding.Wait(), nil
+			_ = holding.Wait()
+			holding = nil
 		}
 		ledger.Sleep(ctx, time.Second)
 	}

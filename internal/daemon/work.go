@@ -76,7 +76,8 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	d.lease.Work, d.lease.Agents = c, runner.Offer(d.Settings, d.Log)
 	watch := &recovery.Watch{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log, TookOver: metrics.TookOver}
 
-	janitor, workflow := &runner.Janitor{Options: runs, Shelf: &server.Desk.Checkpoints.Shelf}, scheduler.NewWorkflow(d.node, d.store, server.Tickets, d.Log)
+	janitor := &runner.Janitor{Options: runs, Shelf: &server.Desk.Checkpoints.Shelf}
+	workflow := scheduler.NewWorkflow(d.node, d.store, server.Tickets, d.Log)
 	d.watchdog.Watch("the runner", func(ctx context.Context) { _ = c.runner.Ping(ctx) })
 	d.watchdog.Watch("the scheduler", c.scheduler.Ping)
 	d.watchdog.Watch("the workflow", workflow.Ping)
@@ -95,7 +96,8 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	defer stopLease()
 	stopWatchdog := d.start(d.watchdog.Run)
 	err := d.wait(ctx)
-	if stopWatchdog(); err != nil {
+	stopWatchdog()
+	if err != nil {
 		return err
 	}
 	d.handOver(c, stopLease, errors.Is(context.Cause(ctx), cluster.ErrMoved))

@@ -59,9 +59,10 @@ func (c *Client) retry(ctx context.Context, call func(context.Context, *link) er
 			if err = l.try(ctx, limit, call); err == nil {
 				return nil
 			}
-			if refusal := c.final(err); refusal != nil && first && status.Code(err) == codes.PermissionDenied && c.outside {
+			if first && c.outside && status.Code(err) == codes.PermissionDenied { // no earlier try can have been applied
 				return fmt.Errorf("%w: %s", ledger.ErrUntaken, status.Convert(err).Message())
-			} else if refusal != nil {
+			}
+			if refusal := c.final(err); refusal != nil {
 				return refusal
 			}
 			if time.Since(began) >= limit {

@@ -94,7 +94,9 @@ func (f *follower) resume(ctx context.Context, kv pb.KVClient) error {
 	}
 	if found, err = kv.Range(ctx, &pb.RangeRequest{Key: f.key(string(ledger.ArchiveKey)), KeysOnly: true}); err != nil {
 		return err
-	} else if f.next = 0; f.revision(written(found)) <= f.last.Revision {
+	}
+	f.next = 0
+	if f.revision(written(found)) <= f.last.Revision {
 		f.err = ledger.ErrRewound
 	}
 	return f.err
@@ -115,7 +117,8 @@ func (f *follower) receive(stream pb.Watch_WatchClient) error {
 	batch, last := ledger.Batch{Entries: make([]ledger.Entry, 0, len(answer.Events))}, int64(0)
 	for _, event := range answer.Events {
 		e := f.entry(event.Kv)
-		if last = event.Kv.ModRevision; event.Type == mvccpb.Event_DELETE {
+		last = event.Kv.ModRevision
+		if event.Type == mvccpb.Event_DELETE {
 			e.Value = nil
 		}
 		if e.Key != headKey {
@@ -129,7 +132,8 @@ func (f *follower) receive(stream pb.Watch_WatchClient) error {
 }
 
 func (f *follower) deliver(b ledger.Batch, at int64) error {
-	f.last, f.next, f.err = b.End(), at+1, f.apply(b)
+	f.last, f.next = b.End(), at+1
+	f.err = f.apply(b)
 	return f.err
 }
 

@@ -23,7 +23,8 @@ type Member struct {
 }
 
 func member(id uint64, name string, urls []string, learner bool) Member {
-	host, _ := strconv.ParseUint(urls[0][strings.LastIndex(urls[0], ":")+1:], 10, 64)
+	_, port, _ := strings.CutLast(urls[0], ":") // see socketName
+	host, _ := strconv.ParseUint(port, 10, 64)
 	m := Member{Host: ownership.HostID(host), Seat: ownership.Voter, Started: name != "", id: id}
 	if learner {
 		m.Seat = ownership.Learner

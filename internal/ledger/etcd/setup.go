@@ -102,16 +102,22 @@ func (c *Client) Load(ctx context.Context, whole ledger.Batch) error {
 		return answer.GetHeader().GetRevision(), err
 	}
 	claim, err := step(old.start, remove(m.span()), put(m.originKey(), m.encode()))
-	for rest := whole.Entries; len(rest) > 0 && err == nil; {
+	if err != nil {
+		return err
+	}
+	for rest := whole.Entries; len(rest) > 0; {
 		var puts []*pb.RequestOp
 		for size := 0; len(rest) > 0 && len(puts) < c.maxOps && size < mostBytes; rest = rest[1:] {
-			puts, size = append(puts, put(m.key(rest[0].Key), append(stamp(rest[0].Version), rest[0].Value...))), size+len(rest[0].Value)
+			e := rest[0]
+			puts = append(puts, put(m.key(e.Key), append(stamp(e.Version), e.Value...)))
+			size += len(e.Value)
 		}
-		_, err = step(claim, puts...)
+		if _, err := step(claim, puts...); err != nil {
+			return err
+		}
 	}
-	if m.Loaded = true; err == nil {
-		_, err = step(claim, put(m.key(headKey), nil), put(m.originKey(), m.encode()))
-	}
+	m.Loaded = true
+	_, err = step(claim, put(m.key(headKey), nil), put(m.originKey(), m.encode()))
 	return err
 }
 

@@ -53,7 +53,9 @@ func (l *Ledger) Commit(ctx context.Context, c *ledger.Change) (ledger.Revision,
 		lookErr := l.reconsider(ctx, doubt == head)
 		if lookErr == nil && l.head() != head {
 			continue
-		} else if refusals++; doubt != head && (lookErr != nil || refusals >= maxRefusals) {
+		}
+		refusals++
+		if doubt != head && (lookErr != nil || refusals >= maxRefusals) {
 			l.update(func() { l.pace.refused(time.Now()) })
 			return 0, fmt.Errorf("%w: %w", ledger.ErrUntaken, err)
 		} else if lookErr != nil || !t.rest(ctx) {

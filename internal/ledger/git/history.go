@@ -113,11 +113,13 @@ func (l *Ledger) since(ctx context.Context, head link, commit string) (more hist
 			return ledger.ErrRewound
 		}
 		for _, e := range f.Entries {
-			if more.versions[e.Key] = e.Version; e.Value == nil {
+			more.versions[e.Key] = e.Version
+			if e.Value == nil {
 				more.versions[e.Key] = 0
 			}
 		}
-		if head = (link{commit, f.Op, f.Revision}); !f.Paced.IsZero() {
+		head = link{commit: commit, op: f.Op, revision: f.Revision}
+		if !f.Paced.IsZero() {
 			turns = append(turns, f.Paced)
 		}
 		more.links = append(more.links, head)

@@ -100,7 +100,8 @@ func (l *Ledger) look(ctx context.Context, t *tries) bool {
 	}
 	broken := errors.Is(err, errDeleted) || errors.Is(err, ledger.ErrRewound) || errors.Is(err, errForeign)
 	l.update(func() {
-		if l.fault = err; err == nil {
+		l.fault = err
+		if err == nil {
 			l.answered, l.pace.looked = asked, began
 		} else if broken {
 			l.fatal = l.broken(err, commit)

@@ -41,7 +41,8 @@ func later(a, b time.Time) time.Time {
 func (p *pace) count(at time.Time, own bool, now time.Time) {
 	ago := max(0, min(now.Sub(at), now.Sub(p.looked)))
 	p.drained = now.Add(min(later(p.drained, now.Add(-ago)).Sub(now)+p.interval, 2*p.interval))
-	if p.own = (time.Time{}); own {
+	p.own = time.Time{}
+	if own {
 		p.own = now
 	}
 }
@@ -49,7 +50,8 @@ func (p *pace) count(at time.Time, own bool, now time.Time) {
 // slowDown obeys a remote that has asked for it: for as long as it says, or else for a minute and then longer.
 func (p *pace) slowDown(asked time.Duration, now time.Time) {
 	p.refused(now)
-	if p.pause = min(max(time.Minute, 2*p.pause), 15*time.Minute); asked > 0 {
+	p.pause = min(max(time.Minute, 2*p.pause), 15*time.Minute)
+	if asked > 0 {
 		p.pause = min(asked, time.Hour)
 	}
 	p.pausedUntil = now.Add(p.pause)
@@ -67,7 +69,8 @@ func (p *pace) early(now time.Time, urgent bool) *ledger.Early {
 	if !p.own.IsZero() {
 		turn = later(turn, p.own).Add(min(courtesy, p.interval/4))
 	}
-	if turn = later(turn, p.pausedUntil); urgent {
+	turn = later(turn, p.pausedUntil)
+	if urgent {
 		turn = now
 	}
 	if wait := later(turn, p.restedBy).Sub(now); wait > 0 {

@@ -41,7 +41,7 @@ func Bare(dir string) Git {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
 	})
-	return Git{dir, append(env, "GIT_DIR="+dir), (*exec.Cmd).Start, time.Minute}
+	return Git{Dir: dir, Env: append(env, "GIT_DIR="+dir), Start: (*exec.Cmd).Start, Patience: time.Minute}
 }
 
 // With adds to the environment.
@@ -56,7 +56,9 @@ func (g Git) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...stri
 	defer giveUp(nil)
 	var complaint bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = g.Dir, slices.Concat(g.Env, Env, []string{"LC_ALL=C"}), in, out, &complaint, time.Second
+	cmd.Dir, cmd.Env = g.Dir, slices.Concat(g.Env, Env, []string{"LC_ALL=C"})
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &complaint
+	cmd.WaitDelay = time.Second
 	var err error
 	if _, talks := talkers[args[0]]; talks {
 		err = g.talk(cmd, giveUp)

@@ -41,22 +41,28 @@ func (a *Archivist) Trouble() error {
 // Run archives and prunes while that chore is this worker's, until ctx ends.
 func (a *Archivist) Run(ctx context.Context) error {
 	every := min(max(time.Second, min(a.Settings.ArchiveAfter, a.Settings.ArchiveFor)/16), time.Hour)
-	for next, kept := (time.Time{}), 0; ctx.Err() == nil; {
+	var (
+		next time.Time // of the next pass
+		kept int       // the excess that the last pass could do nothing about
+	)
+	for ctx.Err() == nil {
 		changed, began := a.Store.Changed(), time.Now()
 		if a.Node.View().Chores().Owner("archive") != a.Node.Name || !a.Store.Contact().InTouch {
 			a.trouble.Store(nil)
 		} else if began.After(next) || a.excess() > kept+min(volumeTickets, a.Settings.KeepFinished/10) {
 			before := a.excess()
 			err := a.pass(ctx, began)
-			if kept = 0; a.excess() == before { // open tickets need them all, so it is no use trying again yet
+			kept, next = 0, began.Add(every)
+			if a.excess() == before { // open tickets need them all, so it is no use trying again yet
 				kept = max(0, before)
 			}
-			if next = began.Add(every); err != nil && a.Trouble() == nil && ctx.Err() == nil {
-				a.Log.Warn("finished tickets cannot be archived yet, and stay in the ledger", "cause", err)
-			}
-			if a.trouble.Store(&err); err != nil {
+			if err != nil {
 				next = began.Add(min(every, time.Minute))
 			}
+			if err != nil && a.Trouble() == nil && ctx.Err() == nil {
+				a.Log.Warn("finished tickets cannot be archived yet, and stay in the ledger", "cause", err)
+			}
+			a.trouble.Store(&err)
 		}
 		ledger.Sleep(ctx, time.Second)
 		ledger.Wait(ctx, changed, min(every, time.Minute))
@@ -102,7 +108,8 @@ func (a *Archivist) Eligible(before time.Time, visit func(*board.Ticket) bool) {
 			needed = a.needed()
 		}
 		if !needed[t.Key] {
-			if excess--; !visit(t) {
+			excess--
+			if !visit(t) {
 				return
 			}
 		}

@@ -51,7 +51,8 @@ func (b *binder) add(t *board.Ticket) bool {
 	} else if n > 0 {
 		b.reached = max(b.reached, entry.Events[n-1].Revision)
 	}
-	b.tickets, b.err = append(b.tickets, t), json.NewEncoder(&b.lines).Encode(entry)
+	b.tickets = append(b.tickets, t)
+	b.err = json.NewEncoder(&b.lines).Encode(entry)
 	if len(b.tickets) == volumeTickets || b.lines.Len() > volumeBytes {
 		b.err = b.bind()
 	}
@@ -65,9 +66,11 @@ func (b *binder) bind() error {
 	}
 	tickets := b.tickets
 	v, file := store.Pack(tickets, b.lines.Bytes())
-	if v.Revision, b.tickets, b.made = b.read, nil, append(b.made, v); b.stays {
+	v.Revision = b.read
+	if b.stays {
 		v.Newest = time.Now()
 	}
+	b.tickets, b.made = nil, append(b.made, v)
 	b.lines.Reset()
 	if err := b.list(b.ctx, v, file, tickets); err != nil || b.stays {
 		return err

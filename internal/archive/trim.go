@@ -22,7 +22,8 @@ func (a *Archivist) trim(ctx context.Context, reached ledger.Revision, now time.
 		}
 		more = len(commits) > 0
 		for _, c := range commits {
-			if after = c.Revision; len(c.Events) > 0 && c.Events[0].Time.Before(old) {
+			after = c.Revision
+			if len(c.Events) > 0 && c.Events[0].Time.Before(old) {
 				reached = max(reached, c.Revision)
 			} else if len(c.Events) > 0 && c.Revision > reached {
 				more = false
@@ -42,7 +43,8 @@ func (a *Archivist) trim(ctx context.Context, reached ledger.Revision, now time.
 		return c.EditArchive(func(a *ledger.Archive) {
 			for _, p := range some {
 				c.DropLog(p.Op)
-				if a.Horizon = max(a.Horizon, p.Revision); len(p.Events) > 0 && p.Events[0].Time.After(a.Dropped) {
+				a.Horizon = max(a.Horizon, p.Revision)
+				if len(p.Events) > 0 && p.Events[0].Time.After(a.Dropped) {
 					a.Dropped = p.Events[0].Time
 				}
 			}

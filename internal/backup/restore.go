@@ -75,7 +75,7 @@ func Recover(ctx context.Context, o Options) (Restored, error) {
 	case id.ReplacedBy != "" && !o.Force:
 		return Restored{}, board.AsError(cluster.Replaced(id.ReplacedBy)).Try("muster up --join TOKEN; or to start yet another fleet from this host's data, muster recover --force")
 	}
-	from := source{Manifest{Fleet: id.Fleet(), Host: id.Name}, id.CA, id.CAKey, id.Formers}
+	from := source{Fleet: id.Fleet(), Host: id.Name, CA: id.CA, CAKey: id.CAKey, Formers: id.Formers}
 	replica, err := readReplica(o.DataDir, &from.AsOf)
 	voted, unusable := id.Salvage(ctx, o.Fatal)
 	if voted.Revision >= replica.Revision {
@@ -123,17 +123,24 @@ func succeed(ctx context.Context, from source, whole ledger.Batch, o Options, pr
 		return Restored{}, board.Errorf(board.Incompatible, "this version of Muster cannot read the fleet's records").Try("use the version that the fleet ran")
 	}
 	// By the clock, so that a later restore of an earlier backup is still the later epoch.
-	fleet.Epoch, fleet.Moves = max(fleet.Epoch+1, ownership.Epoch(time.Now().Unix())), fleet.Moves+1
-	fleet.Gossip, fleet.Paused, fleet.Drill = ledger.Rotation{}, fleet.Paused || o.Paused || o.Drill, o.Drill
+	fleet.Epoch = max(fleet.Epoch+1, ownership.Epoch(time.Now().Unix()))
+	fleet.Moves++
+	fleet.Gossip = ledger.Rotation{}
+	fleet.Paused, fleet.Drill = fleet.Paused || o.Paused || o.Drill, o.Drill
 	id, err := cluster.NewSuccessor(o.DataDir)
 	if err != nil {
 		return Restored{}, err
 	}
 	t := &transfer{
-		Restored: Restored{id.Fleet(), from.Fleet, fleet.Epoch, from.Host, whole.Revision, from.AsOf, 0, []string{}, []string{}, from.CAKey != nil && !o.Drill},
-		fleet:    fleet, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
+		Restored: Restored{
+			Fleet: id.Fleet(), Former: from.Fleet, Epoch: fleet.Epoch, Host: from.Host, Revision: whole.Revision, AsOf: from.AsOf,
+			Others: []string{}, Unsealed: []string{}, Stops: from.CAKey != nil && !o.Drill,
+		},
+		fleet: fleet, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
 	}
-	if id.Formers = []cluster.Former{{}}; !o.Drill {
+	if o.Drill {
+		id.Formers = []cluster.Former{{}} // which marks a restored host, and has nobody to stop
+	} else {
 		fleet.Follows = strings.TrimSpace(fleet.Follows + " " + from.Fleet)
 		id.Formers = slices.Concat(from.Formers, []cluster.Former{{CA: from.CA, CAKey: from.CAKey, Epoch: fleet.Epoch, Since: time.Now(), Untold: t.workers}})
 	}

@@ -37,7 +37,10 @@ func Take(n *cluster.Node, s *store.Store, dataDir string) (*Snapshot, error) {
 	}
 	_ = os.Remove(records.Name()) // so that no crash leaves it behind
 	snap := &Snapshot{dir: dataDir, records: records}
-	snap.source = source{Manifest{Format: format, Version: config.Version(), Fleet: n.Fleet(), Host: n.Name, AsOf: s.Contact().Last}, n.CA, n.CAKey, n.Formers}
+	snap.source = source{
+		Format: format, Version: config.Version(), Fleet: n.Fleet(), Host: n.Name, AsOf: s.Contact().Last,
+		CA: n.CA, CAKey: n.CAKey, Formers: n.Formers,
+	}
 	buffer := bufio.NewWriter(records)
 	encoder := gob.NewEncoder(buffer)
 	snap.Revision, err = s.Dump(func(e ledger.Entry) error {
@@ -66,8 +69,8 @@ func (s *Snapshot) Close() { _ = s.records.Close() }
 // Write writes the backup, with or without this host's logs.
 func (s *Snapshot) Write(to io.Writer, logs bool) error {
 	z := zip.NewWriter(to)
-	add := func(name string, method uint16, from io.Reader, at time.Time) error {
-		w, err := z.CreateHeader(&zip.FileHeader{Name: name, Method: method, Modified: at})
+	add := func(name string, from io.Reader, at time.Time) error {
+		w, err := z.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: at})
 		if err == nil {
 			_, err = io.Copy(w, from)
 		}
@@ -76,11 +79,16 @@ func (s *Snapshot) Write(to io.Writer, logs bool) error {
 	manifest, err := z.Create(manifestFile)
 	if err != nil {
 		return err
-	} else if err := cmp.Or(json.NewEncoder(manifest).Encode(s.source), add(recordsFile, zip.Deflate, io.NewSectionReader(s.records, 0, 1<<62), s.AsOf)); err != nil {
+	}
+	if err := json.NewEncoder(manifest).Encode(s.source); err != nil {
+		return err
+	}
+	if err := add(recordsFile, io.NewSectionReader(s.records, 0, 1<<62), s.AsOf); err != nil {
 		return err
 	}
 	files := s.volumes
-	if entries, _ := os.ReadDir(filepath.Join(s.dir, runner.LogsDir)); logs {
+	if logs {
+		entries, _ := os.ReadDir(filepath.Join(s.dir, runner.LogsDir))
 		for _, entry := range entries {
 			files = append(files, filepath.Join(s.dir, runner.LogsDir, entry.Name()))
 		}
@@ -93,9 +101,10 @@ func (s *Snapshot) Write(to io.Writer, logs bool) error {
 			return err
 		}
 		if info, failure := file.Stat(); failure == nil && info.Mode().IsRegular() {
-			err = add(path.Join(filepath.Base(filepath.Dir(name)), info.Name()), zip.Deflate, io.LimitReader(file, info.Size()), info.ModTime())
+			err = add(path.Join(filepath.Base(filepath.Dir(name)), info.Name()), io.LimitReader(file, info.Size()), info.ModTime())
 		}
-		if _ = file.Close(); err != nil {
+		_ = file.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,8 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 	m.inherit(c, noIssues)
 	c.API, c.Every = strings.TrimSuffix(cmp.Or(c.API, adapter.API), "/"), cmp.Or(c.Every, DefaultEvery)
 	variable := project.TrackerSecrets + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
-	if c.Secret = cmp.Or(c.Secret, variable+"_TOKEN"); given.WebhookKey != "" {
+	c.Secret = cmp.Or(c.Secret, variable+"_TOKEN")
+	if given.WebhookKey != "" {
 		c.WebhookSecret = variable + "_WEBHOOK"
 	}
 	api, err := url.Parse(c.API)
@@ -113,7 +114,7 @@ func (m *Manager) Preview(ctx context.Context, c ledger.Connection, given Creden
 		}
 		for _, i := range issues {
 			reason := m.prospect(i, c)
-			all = append(all, Prospect{i.Ref, i.Title, reason == "", reason})
+			all = append(all, Prospect{Ref: i.Ref, Title: i.Title, Starts: reason == "", Reason: reason})
 		}
 	}
 	return all, err
@@ -132,11 +133,14 @@ func (m *Manager) prospect(i Issue, c ledger.Connection) string {
 func (m *Manager) Connect(ctx context.Context, by board.Actor, c ledger.Connection, given Credentials) error {
 	var secrets []*ledger.Secret
 	for name, value := range map[string]string{c.Secret: given.Token, c.WebhookSecret: given.WebhookKey} {
-		if sealed, err := m.Vault.Seal(name, value); value != "" && err != nil {
-			return board.Errorf(board.Forbidden, "%v", err).Try("run this on a worker")
-		} else if value != "" {
-			secrets = append(secrets, &ledger.Secret{Name: name, Sealed: sealed})
+		if value == "" {
+			continue
 		}
+		sealed, err := m.Vault.Seal(name, value)
+		if err != nil {
+			return board.Errorf(board.Forbidden, "%v", err).Try("run this on a worker")
+		}
+		secrets = append(secrets, &ledger.Secret{Name: name, Sealed: sealed})
 	}
 	return m.Store.Update(ctx, func(change *ledger.Change) error {
 		if old, _ := ledger.Get(change, ledger.ConnectionKey(c.Name)); old != nil && (old.Tracker != c.Tracker || old.Repo != c.Repo) {

@@ -71,7 +71,8 @@ func digests(texts []string) (all []string) {
 func (in intake) update() error {
 	i, link := in.issue, in.link
 	if i.Gone {
-		if link.Unselected, link.Dropped = true, true; !in.ticket().Status.Finished() {
+		link.Unselected, link.Dropped = true, true
+		if !in.ticket().Status.Finished() {
 			return in.Cancel(link.Ticket, "its issue has been deleted, or moved away")
 		}
 		return nil
@@ -164,7 +165,11 @@ func (in intake) rewrite(moved bool) {
 		amend(by, board.Patch{Priority: &i.Priority})
 	}
 	if in.parent != link.Parent {
-		amend(by, board.Patch{Parent: new(strings.Join(board.Names(slices.DeleteFunc([]board.Key{in.parent}, func(k board.Key) bool { return k == 0 })), ""))})
+		parent := "" // which takes it from the one that it has
+		if in.parent != 0 {
+			parent = in.parent.String()
+		}
+		amend(by, board.Patch{Parent: &parent})
 	}
 	link.Priority, link.Parent = i.Priority, in.parent
 	// A stranger's text counts once someone who may has moved the issue, and so has seen it.

@@ -133,7 +133,8 @@ func (l *line) send(r *http.Request, token string) (response *http.Response, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.requests++; err != nil {
+	l.requests++
+	if err != nil {
 		return nil, err
 	}
 	quotas, fault := l.adapter.Read(response, body)

@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,10 @@ type polling struct {
 // Run polls the connections that this worker owns, until ctx ends.
 func (m *Manager) Run(ctx context.Context) error {
 	defer m.stopUnless(func(*syncer) bool { return false })
-	for ownedSince := (map[string]time.Time{}); ctx.Err() == nil; {
-		changed, again := m.Node.Changed(), (<-chan time.Time)(nil)
+	var ownedSince map[string]time.Time
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		changed := m.Node.Changed()
 		connections, chores := m.Store.Connections(), m.Node.View().Chores()
 		m.stopUnless(func(s *syncer) bool { return m.current(s, connections) })
 		owned := map[string]time.Time{}
@@ -52,10 +55,9 @@ func (m *Manager) Run(ctx context.Context) error {
 			if m.syncer(c.Name) != nil || holder != m.Node.Name && (chores.Has(holder) || chores.Owner("tracker/"+c.Name) != m.Node.Name) {
 				continue
 			}
-			if owned[c.Name] = ownedSince[c.Name]; owned[c.Name].IsZero() {
-				owned[c.Name] = time.Now()
-			}
-			if again = time.After(time.Second / 2); holder == "" || holder == m.Node.Name || time.Since(owned[c.Name]) > ownership.Patience {
+			owned[c.Name] = cmp.Or(ownedSince[c.Name], time.Now())
+			again = time.After(time.Second / 2)
+			if holder == "" || holder == m.Node.Name || time.Since(owned[c.Name]) > ownership.Patience {
 				if err := m.start(ctx, *c, holder); err != nil && m.Store.Contact().InTouch {
 					m.Log.Debug("a connection could not be taken up", "connection", c.Name, "cause", err)
 				}

@@ -49,7 +49,8 @@ func (s *syncer) poll(ctx context.Context) error {
 	if _, err := s.take(ctx, ids); err != nil {
 		return err
 	}
-	if clear(s.seen); len(rows) > 0 {
+	clear(s.seen)
+	if len(rows) > 0 {
 		s.since = at.Add(-overlap)
 	}
 	for _, row := range rows {
@@ -103,7 +104,8 @@ func (s *syncer) stepListed(ctx context.Context, listing Listing) error {
 	if _, err := s.take(ctx, ids); err != nil {
 		return err
 	}
-	if s.since = cmp.Or(s.since, listing.At.Add(-overlap)); p.listed == nil {
+	s.since = cmp.Or(s.since, listing.At.Add(-overlap))
+	if p.listed == nil {
 		p.listed = map[string]bool{}
 	}
 	for _, id := range ids {
@@ -195,7 +197,8 @@ func (s *syncer) absorbOne(c *ledger.Change, i Issue) error {
 		}
 	}
 	err = s.Tickets.Edit(c, func(e *board.Edit) (err error) {
-		switch in.Edit = e; {
+		in.Edit = e
+		switch {
 		case old == nil:
 			err = in.file()
 		case in.ticket() == nil:

@@ -75,7 +75,8 @@ func (s *syncer) report(ctx context.Context, err error) error {
 		return err
 	}
 	was, trouble := s.Store.Poller(s.Name), ""
-	if s.failures++; err == nil {
+	s.failures++
+	if err == nil {
 		s.failures = 0
 	} else if fault, ok := errors.AsType[*Fault](err); ok {
 		trouble = fault.Error()

@@ -193,7 +193,8 @@ func (s *syncer) backoff(failures int) time.Duration {
 }
 
 func (s *syncer) doPoll(ctx context.Context) error {
-	if s.polled, s.nextPoll = time.Now(), time.Now().Add(s.Every); !s.line.above(reserve) {
+	s.polled, s.nextPoll = time.Now(), time.Now().Add(s.Every)
+	if !s.line.above(reserve) {
 		return nil
 	}
 	err := s.poll(ctx)
@@ -206,11 +207,13 @@ func (s *syncer) doPoll(ctx context.Context) error {
 }
 
 func (s *syncer) doStep(ctx context.Context) error {
-	if s.nextStep = time.Now().Add(s.Every); !s.line.above(2 * reserve) {
+	s.nextStep = time.Now().Add(s.Every)
+	if !s.line.above(2 * reserve) {
 		return nil
 	}
 	before, _ := s.line.usage()
-	first, err := s.pass.count == 0, s.step(ctx)
+	first := s.pass.count == 0
+	err := s.step(ctx)
 	after, _ := s.line.usage()
 	switch {
 	case err != nil && s.since.IsZero():
@@ -229,7 +232,8 @@ func (s *syncer) doStep(ctx context.Context) error {
 
 func (s *syncer) doChore(ctx context.Context, t task) (err error) {
 	c := s.chores[t]
-	if delete(s.chores, t); t.pull {
+	delete(s.chores, t)
+	if t.pull {
 		err = s.tend(ctx, t.key, c.changed)
 	} else {
 		err = s.show(ctx, t.key, false)

@@ -143,13 +143,15 @@ func (r *repository) translate(i issue, who func(...actor) tracker.Person) track
 	}
 	// The text that an issue is made with is there before any label is, though the times are the same.
 	titler, describer := i.Author, i.Author
-	if out.Written = i.LastEditedAt; !i.LastEditedAt.IsZero() {
+	out.Written = i.LastEditedAt
+	if !i.LastEditedAt.IsZero() {
 		describer = i.Editor
 	}
 	for _, rename := range i.Renames.Nodes {
 		titler, out.Written = rename.Actor, slices.MaxFunc([]time.Time{out.Written, rename.CreatedAt}, time.Time.Compare)
 	}
-	if out.Titler, out.Describer = who(titler), who(describer); i.Parent != nil {
+	out.Titler, out.Describer = who(titler), who(describer)
+	if i.Parent != nil {
 		out.Parent = i.Parent.id()
 	}
 	for _, child := range i.SubIssues.Nodes {

@@ -183,6 +183,7 @@ func (r *repository) people(ctx context.Context, failure *error) func(...actor) 
 func (r *repository) PullID(number int) string { return fmt.Sprint(r.Repo, "#", number) }
 
 func numberOf(id string) int {
-	number, _ := strconv.Atoi(id[strings.LastIndex(id, "#")+1:])
+	_, digits, _ := strings.CutLast(id, "#")
+	number, _ := strconv.Atoi(digits)
 	return number
 }

@@ -82,7 +82,8 @@ func (r *repository) Pull(ctx context.Context, number int, commit string) (track
 	if out.Mergeable == tracker.Clean {
 		out.Mergeable = cmp.Or(map[string]tracker.Mergeable{"BEHIND": tracker.Behind, "BLOCKED": tracker.Protected}[p.MergeStateStatus], tracker.Clean)
 	}
-	if p.discussion(&out, commit, who); err == nil {
+	p.discussion(&out, commit, who) // who sets err if it fails
+	if err == nil {
 		err = r.checks(ctx, commit, &out)
 	}
 	return out, err
@@ -120,14 +121,16 @@ func (r *repository) checks(ctx context.Context, commit string, out *tracker.Pul
 		if err != nil {
 			return err
 		}
-		switch out.Checks++; {
+		out.Checks++
+		switch {
 		case run.GetStatus() != "completed":
 			out.Pending = append(out.Pending, run.GetName())
 		case run.GetConclusion() == "action_required":
 			out.Waiting = append(out.Waiting, run.GetName())
 		case !slices.Contains([]string{"success", "neutral", "skipped"}, run.GetConclusion()):
 			details, err := r.details(ctx, run)
-			if out.Failing = append(out.Failing, details); err != nil {
+			out.Failing = append(out.Failing, details)
+			if err != nil {
 				return err
 			}
 		}
@@ -137,7 +140,8 @@ func (r *repository) checks(ctx context.Context, commit string, out *tracker.Pul
 		if err != nil {
 			return err
 		}
-		if out.Checks++; status.GetState() == "pending" {
+		out.Checks++
+		if status.GetState() == "pending" {
 			out.Pending = append(out.Pending, status.GetContext())
 		} else if status.GetState() != "success" {
 			out.Failing = append(out.Failing, fmt.Sprintf("%s (%s) %s\n%s", status.GetContext(), status.GetState(), status.GetTargetURL(), status.GetDescription()))
@@ -185,7 +189,10 @@ func (r *repository) Merge(ctx context.Context, number int, commit string) (stri
 	}
 	options := &github.PullRequestOptions{SHA: commit, MergeMethod: "merge"}
 	if repo.AllowMergeCommit != nil && !repo.GetAllowMergeCommit() {
-		options.MergeMethod = map[bool]string{true: "squash", false: "rebase"}[repo.GetAllowSquashMerge()]
+		options.MergeMethod = "rebase"
+		if repo.GetAllowSquashMerge() {
+			options.MergeMethod = "squash"
+		}
 	}
 	merged, _, err := r.rest.PullRequests.Merge(ctx, r.owner, r.name, number, "", options)
 	return merged.GetSHA(), err

@@ -3,8 +3,6 @@ package cluster
 import (
 	"context"
 	"crypto/ed25519"
-	"crypto/sha256"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +15,7 @@ import (
 	"time"
 
 	"muster/internal/board"
+	"muster/internal/ledger"
 	"muster/ownership"
 	"muster/store"
 )
@@ -98,14 +97,14 @@ func (n *Node) pursue(ctx context.Context, client *http.Client, i int) {
 		if !maps.Equal(before, untold) {
 			_ = n.amend(func(id *Identity) { id.Formers[i].Untold = untold }) // telling one twice does no harm
 		}
-		sleep(ctx, 500*time.Millisecond) // less than the election that they need before they can run anything
+		ledger.Sleep(ctx, 500*time.Millisecond) // less than the election that they need before they can run anything
 	}
 }
 
 // Succeeds reports whether an invitation is to a fleet that has replaced a host's own.
 func (v Invitation) Succeeds(ctx context.Context, id *Identity) bool {
 	return slices.ContainsFunc(v.Addresses, func(address string) bool {
-		formers, _ := ask(ctx, once(pinnedTLS(v.CAHash)), probeLimit, PeerPort.At(address), "GET succession/formers", nil)
+		formers, _ := ask(ctx, pinnedCaller(v.CAHash), probeLimit, PeerPort.At(address), "GET succession/formers", nil)
 		return slices.Contains(strings.Fields(string(formers)), id.Fleet())
 	})
 }
@@ -120,10 +119,7 @@ func (f Former) caller() (*http.Client, error) {
 	if err := id.certify(successorName, ownership.Worker, pursuit); err != nil {
 		return nil, err
 	}
-	caHash := sha256.Sum256(f.CA)
-	security := pinnedTLS(caHash[:])
-	security.Certificates = []tls.Certificate{*id.chain()}
-	return once(security), nil
+	return pinnedCaller(id.caHash(), *id.chain()), nil
 }
 
 // Working returns a worker of the former fleet that still has its ledger, or "".

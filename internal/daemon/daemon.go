@@ -77,7 +77,8 @@ func Run(ctx context.Context, o Options) error {
 		d.leave = leave
 		err := d.explain(d.open(life))
 		d.fail(nil)
-		if leave(nil); err != nil || ctx.Err() != nil || !errors.Is(context.Cause(life), cluster.ErrMoved) {
+		leave(nil)
+		if err != nil || ctx.Err() != nil || !errors.Is(context.Cause(life), cluster.ErrMoved) {
 			return err
 		}
 	}
@@ -241,10 +242,8 @@ func (d *daemon) wait(ctx context.Context) error {
 func (d *daemon) announce(ctx context.Context, server *api.Server) error {
 	d.Log.Info("starting", "host", d.node.Name, "class", d.node.Class, "fleet", d.node.Fleet(), "address", d.node.Address(), "data_dir", d.Settings.DataDir)
 	for !d.lease.Ready() {
-		select {
-		case <-ctx.Done():
+		if !ledger.Sleep(ctx, 20*time.Millisecond) {
 			return nil
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 	d.wasReady.Store(true)
@@ -255,31 +254,4 @@ func (d *daemon) announce(ctx context.Context, server *api.Server) error {
 		d.Log.Info(notice.Message, "try", notice.Hint)
 	}
 	return nil
-}
-
-// explain words the end of the daemon for whoever started it.
-func (d *daemon) explain(err error) error {
-	dir := d.Settings.DataDir
-	switch {
-	case err == nil, errors.Is(err, context.Canceled):
-		return nil
-	case errors.Is(err, ledger.ErrDenied) && d.wasReady.Load():
-		d.Log.Info(ledger.ErrDenied.Error())
-		return nil // as asked, so that a service manager does not start it again
-	case errors.Is(err, ledger.ErrDenied):
-		return board.Errorf(board.Forbidden, "%v", ledger.ErrDenied).Try("muster up --join TOKEN, with an empty --data-dir")
-	case errors.Is(err, recovery.ErrTwin):
-		return board.Errorf(board.Conflict, "%v; one of the two has a copy of the other's data directory (here, %s)", err, dir).Try("give each host its own invitation and an empty --data-dir")
-	case errors.Is(err, ledger.ErrRewound):
-		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, store.File))
-	}
-	return explainDisk(err, dir)
-}
-
-// explainDisk words a failure that has no words yet, which is then most likely the disk's.
-func explainDisk(err error, dir string) error {
-	if err == nil || errors.As(err, new(*board.Error)) || errors.As(err, new(*config.Error)) {
-		return err
-	}
-	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, and try again")
 }

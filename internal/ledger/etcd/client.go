@@ -59,9 +59,10 @@ func (c *Client) retry(ctx context.Context, call func(context.Context, *link) er
 			if err = l.try(ctx, limit, call); err == nil {
 				return nil
 			}
-			if refusal := c.final(err); refusal != nil && first && status.Code(err) == codes.PermissionDenied && c.outside {
+			if first && c.outside && status.Code(err) == codes.PermissionDenied { // no earlier try can have been applied
 				return fmt.Errorf("%w: %s", ledger.ErrUntaken, status.Convert(err).Message())
-			} else if refusal != nil {
+			}
+			if refusal := c.final(err); refusal != nil {
 				return refusal
 			}
 			if time.Since(began) >= limit {
@@ -71,7 +72,7 @@ func (c *Client) retry(ctx context.Context, call func(context.Context, *link) er
 				c.distrust(l)
 			}
 		}
-		if !rest(ctx) {
+		if !ledger.Sleep(ctx, pause) {
 			return fmt.Errorf("no answer from the ledger: %w", err)
 		}
 	}
@@ -88,14 +89,4 @@ func (c *Client) final(err error) error {
 		return err
 	}
 	return nil
-}
-
-// rest pauses between tries, and reports whether to make another.
-func rest(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return ctx.Err() == nil
-	}
 }

@@ -37,12 +37,9 @@ func (t *tries) make(ctx context.Context, call func(context.Context) error) erro
 
 // rest reports whether to make another.
 func (t *tries) rest(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(t.pause):
-	}
-	t.pause = min(2*t.pause, longPause)
-	return ctx.Err() == nil
+	pause := t.pause
+	t.pause = min(2*pause, longPause)
+	return ledger.Sleep(ctx, pause)
 }
 
 // Sync implements [ledger.Ledger] with a fetch, which concurrent callers share.
@@ -103,7 +100,8 @@ func (l *Ledger) look(ctx context.Context, t *tries) bool {
 	}
 	broken := errors.Is(err, errDeleted) || errors.Is(err, ledger.ErrRewound) || errors.Is(err, errForeign)
 	l.update(func() {
-		if l.fault = err; err == nil {
+		l.fault = err
+		if err == nil {
 			l.answered, l.pace.looked = asked, began
 		} else if broken {
 			l.fatal = l.broken(err, commit)

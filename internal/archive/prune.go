@@ -80,7 +80,9 @@ func (a *Archivist) Fates(volumes []*ledger.Volume) (fates []Fate) {
 func (a *Archivist) Prune(ctx context.Context, by board.Actor, fates []Fate) error {
 	for _, f := range fates {
 		lines, lost := a.Store.Shelf.Lines(f.Volume)
-		if lost == nil { // one that is lost must not be kept for ever
+		if lost != nil && len(f.spared) > 0 && !by.Person() { // its copy may be on the way, so only a person can give it up
+			return fmt.Errorf("volume %d has tickets that must be kept, and this host cannot read it: %w", f.Number, lost)
+		} else if lost == nil {
 			if err := a.spare(ctx, f.spared); err != nil {
 				return err
 			}

@@ -40,3 +40,20 @@ func TestAPruneThatCannotSpareATicketFreesNoIdempotencyKey(t *testing.T) {
 		t.Errorf("volumes: %d, and the key is filed as %v; both should be as they were", len(s.Volumes()), s.FiledAs("once"))
 	}
 }
+
+func TestOnlyAPersonPrunesAnUnreadableVolumeThatHasATicketToSpare(t *testing.T) {
+	memory := storetest.New()
+	s := memory.Replica(t)
+	v, _ := store.Pack([]*board.Ticket{{Key: 1, Status: board.Done}}, nil)
+	memory.Write(ledger.Entry{Key: string(v.Key()), Value: ledger.Encode(v)})
+	if err := s.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	a, fates := &Archivist{Store: s}, []Fate{{Volume: v, Deleted: &ledger.Volume{}, spared: []board.Key{1}}}
+	if err := a.Prune(t.Context(), board.HostActor("a"), fates); err == nil || len(s.Volumes()) != 1 {
+		t.Errorf("a host pruned it: %v", err)
+	}
+	if err := a.Prune(t.Context(), board.Operator, fates); err != nil || len(s.Volumes()) != 0 {
+		t.Errorf("the operator could not prune it: %v", err)
+	}
+}

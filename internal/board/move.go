@@ -228,6 +228,8 @@ func (e *Edit) Retry(key Key) error {
 	case t.Status == Todo && t.Attempts+t.Faults > 0, t.Landing != nil && t.Landing.Failures > 0:
 		e.tell(key, Move{To: Todo}.event(Todo, e.by))
 		return e.change(key, func(t *Ticket) { t.Spent = Spent{} })
+	case t.Status == Canceled:
+		return Errorf(InvalidTransition, "%s cannot be retried: it is canceled", key).Try(t.try("move KEY todo --reason TEXT"))
 	default:
 		return Errorf(InvalidTransition, "%s cannot be retried: it is %s, not blocked, failing or running", key, t.Status).Try(t.try("why KEY"))
 	}

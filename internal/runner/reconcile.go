@@ -123,7 +123,7 @@ func (r *Runner) exited(ctx context.Context, exit keeper.Exit) {
 				end.Result = r.fault("its disk ran short: " + end.Detail).Result // it had room when the run began
 			}
 		} else if exit.Success {
-			end.Outcome, end.Output = board.Succeeded, exit.Output
+			end.Outcome, end.Output = board.Succeeded, driver.Verdict(exit.Output)
 		}
 	case keeper.TimedOut:
 		end.Detail = "timed out after " + each.timeout.String()

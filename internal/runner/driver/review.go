@@ -89,9 +89,9 @@ func (d *driver) ask(ctx context.Context, p *board.Progress, base repo.Commit) e
 	case s.declared() != nil:
 		written = *s.declared()
 	case byCommand:
-		written = board.Report{Conclusion: headOfVerdict(s.text, maxVerdict), Evidence: []board.Anchor{d.agentRan()}}
+		written = board.Report{Conclusion: Verdict(s.text), Evidence: []board.Anchor{d.agentRan()}}
 	case unread != nil:
-		written = board.Report{Conclusion: cmp.Or(headOfVerdict(strings.TrimSpace(s.text), maxVerdict), "It said nothing.")}
+		written = board.Report{Conclusion: cmp.Or(Verdict(strings.TrimSpace(s.text)), "It said nothing.")}
 	}
 	written.Evidence = append(slices.Clone(written.Evidence), ran)
 	p.Report, p.Inferred = &written, byCommand && s.declared() == nil

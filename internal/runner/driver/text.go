@@ -25,6 +25,9 @@ func head(text string, limit int) string {
 	return clean(text)
 }
 
+// Verdict returns what a reviewer printed, as a report can hold it.
+func Verdict(text string) string { return headOfVerdict(text, maxVerdict) }
+
 // headOfVerdict is head for what a reviewer says. What is cut from a rejection must still be fixed, so it becomes an item.
 func headOfVerdict(text string, limit int) string {
 	if len(text) > limit && rejects(text) {

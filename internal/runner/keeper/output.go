@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 const (
 	headLimit    = 64 << 20
 	tailLimit    = 1 << 20
-	excerptLimit = 30 << 10
+	excerptLimit = 64 << 10
 )
 
 // output copies what a run writes to its log. Both streams share one pipe, which
@@ -69,24 +68,11 @@ func (o *output) finish() error {
 }
 
 // excerpt keeps the start of a stream.
-type excerpt struct {
-	kept []byte
-	cut  bool
-}
+type excerpt []byte
 
 func (e *excerpt) Write(p []byte) (int, error) {
-	room := min(len(p), excerptLimit-len(e.kept))
-	e.kept, e.cut = append(e.kept, p[:room]...), e.cut || room < len(p)
+	*e = append(*e, p[:min(len(p), excerptLimit-len(*e))]...)
 	return len(p), nil
-}
-
-// text returns the excerpt as text that can be stored, and says so if there was more.
-func (e *excerpt) text() string {
-	text := strings.ReplaceAll(strings.ToValidUTF8(string(e.kept), "?"), "\x00", "?")
-	if e.cut {
-		text += "\n- [ ] Address the rest of the reviewer's output, which is in its log"
-	}
-	return strings.TrimRight(text, " \t\r\n")
 }
 
 // log never fails a write, since that would stop the run.

@@ -66,7 +66,7 @@ func (r *run) execute() Exit {
 		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
 	}
 	if r.Listen {
-		exit.Output = string(r.Masks.Mask([]byte(out.heard.text())))
+		exit.Output = string(r.Masks.Mask(out.heard))
 	}
 	if exit.Ending == Exited && !exit.Success && diskFull(r.Dir) {
 		exit.Ending, exit.Detail = Faulted, "the disk is full under "+r.Dir

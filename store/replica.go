@@ -48,17 +48,38 @@ func (s *Store) apply(b ledger.Batch) error {
 		}
 		s.pending[e.Key] = e
 	}
-	for _, t := range s.publish(&n) { // these were hot only while they were hidden
-		e, err := s.entry(string(ledger.TicketKey(t)))
-		if err != nil {
-			return err
-		}
-		s.pending[e.Key] = e
+	if err := s.cool(s.publish(&n)); err != nil {
+		return err
 	}
 	s.revision, s.op = end.Revision, end.Op
 	s.announce(n)
 	wake(s.dirty)
 	return nil
+}
+
+// cool has the next flush move some finished tickets, which were hot only while they were hidden.
+// It reads them in one transaction, since every reader of the store waits meanwhile.
+func (s *Store) cool(tickets []board.Key) error {
+	if len(tickets) == 0 {
+		return nil
+	}
+	return s.read(func(tx *bbolt.Tx) error {
+		cursor := tx.Bucket(hotBucket).Cursor()
+		for _, t := range tickets {
+			name := string(ledger.TicketKey(t))
+			if _, newer := s.pending[name]; newer {
+				continue
+			}
+			if key, sealed := cursor.Seek([]byte(name)); string(key) == name {
+				e, err := unseal(key, bytes.Clone(sealed))
+				if err != nil {
+					return err
+				}
+				s.pending[name] = e
+			}
+		}
+		return nil
+	})
 }
 
 // uncountFinished takes a ticket that is about to change out of the counts, if

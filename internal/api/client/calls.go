@@ -37,7 +37,7 @@ func (c *Client) Add(ctx context.Context, d board.Draft) (t wire.Ticket, fresh b
 
 // Import files every ticket in a file, or none.
 func (c *Client) Import(ctx context.Context, file io.Reader) (wire.Imported, error) {
-	return call[wire.Imported](ctx, c, http.MethodPost, "/imports", file)
+	return call[wire.Imported](ctx, c, http.MethodPost, importPath, file)
 }
 
 // Selection picks tickets. A ticket must match all that is given.

@@ -97,7 +97,7 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 func (c *Client) do(ctx context.Context, method, path string, body io.Reader, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer time.AfterFunc(probeEvery, func() { cancel(c.probe(ctx)) }).Stop()
+	defer time.AfterFunc(probeEvery, func() { cancel(c.probe(ctx, path)) }).Stop()
 	request, err := http.NewRequestWithContext(ctx, method, c.base+wire.Prefix+path, body)
 	if err != nil {
 		return err
@@ -126,14 +126,19 @@ func (c *Client) do(ctx context.Context, method, path string, body io.Reader, re
 const (
 	probeEvery = 2 * time.Second
 	probeLimit = 6 * time.Second
+	importPath = "/imports"
 )
 
 var errSilent = errors.New("it has stopped answering")
 
-// probe returns once the daemon has left a probe unanswered, or ctx has ended.
-func (c *Client) probe(ctx context.Context) error {
+// probe returns once the daemon has left a probe unanswered during a call to a path, or ctx has ended.
+func (c *Client) probe(ctx context.Context, during string) error {
+	path := "/healthz"
+	if during == importPath { // a large one holds up the store as it is published, and /healthz with it
+		path = wire.Prefix + "/openapi.json"
+	}
 	prober := http.Client{Transport: c.http.Transport, Timeout: probeLimit}
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, c.base+"/healthz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, c.base+path, nil)
 	for err == nil && ctx.Err() == nil {
 		if response, err := prober.Do(request); err == nil {
 			_ = response.Body.Close()

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 	"github.com/vektah/gqlparser/v2/validator"
@@ -33,7 +32,17 @@ func LoadSchema(path string) (*ast.Schema, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return gqlparser.LoadSchema(&ast.Source{Name: path, Input: string(text)})
+	document, err := parser.ParseSchemas(validator.Prelude, &ast.Source{Name: path, Input: string(text)})
+	if err != nil {
+		return nil, err
+	}
+	// GitHub deprecates fields that their interfaces do not, which the validator refuses.
+	for _, definition := range document.Definitions {
+		for _, field := range definition.Fields {
+			field.Directives = slices.DeleteFunc(field.Directives, func(d *ast.Directive) bool { return d.Name == "deprecated" })
+		}
+	}
+	return validator.ValidateSchemaDocument(document)
 }
 
 // operation is one request to a GraphQL endpoint.

@@ -39,10 +39,11 @@ func newRowReader(data []byte, separator rune) *rowReader {
 
 // Read returns the next row. One that is too long is a [csv.ParseError] that wraps errLongRow.
 func (r *rowReader) Read() ([]string, error) {
+	const ahead = 8 << 10 // more than the CSV reader takes beyond a row
 	start := r.InputOffset()
-	r.source.N = maxRowBytes
+	r.source.N = maxRowBytes + ahead
 	cells, err := r.Reader.Read()
-	if r.source.N == 0 {
+	if r.source.N == 0 || len(bytes.TrimRight(r.data[start:r.InputOffset()], "\r\n")) > maxRowBytes {
 		return nil, &csv.ParseError{StartLine: 1 + bytes.Count(r.data[:start], []byte("\n")), Err: errLongRow}
 	}
 	return cells, err

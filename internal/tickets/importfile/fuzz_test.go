@@ -110,6 +110,23 @@ func TestOneRowCannotCostWithoutBound(t *testing.T) {
 	}
 }
 
+func TestTheLimitOnARow(t *testing.T) {
+	const size = 4 << 20
+	for name, c := range map[string]struct{ header, start, end, next string }{
+		"CSV":  {"title,body\r\n", "a,", "x", "b,\r\n"},
+		"JSON": {"", `{"title":"a","body":"`, `"}`, `{"title":"b"}` + "\n"},
+	} {
+		for _, n := range []int{size, size + 1, 10 * size} {
+			row := c.start + strings.Repeat("x", n-len(c.start)-len(c.end)) + c.end
+			f, err := Parse([]byte(c.header + row + "\r\n" + strings.Repeat(c.next, 2000)))
+			refused := len(f.Problems) > 0 && strings.Contains(f.Problems[0].Message, "over 4 MiB")
+			if err != nil || refused != (n > size) || !refused && len(f.Rows) != 2001 {
+				t.Errorf("%s, %d bytes: %d rows, %.200v, %v", name, n, len(f.Rows), f.Problems, err)
+			}
+		}
+	}
+}
+
 func BenchmarkAnArrayOnOneLine(b *testing.B) {
 	data := []byte("[" + strings.Repeat(`{"title":"a ticket"},`, 100_000) + "]")
 	for b.Loop() {

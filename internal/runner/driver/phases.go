@@ -96,10 +96,12 @@ func (w *worker) keepEdits(ctx context.Context, s spoken) error {
 			Evidence:   []board.Anchor{{Kind: "command", Cmd: w.agentCommand(), ExitCode: new(0)}},
 		}
 	}
-	if w.Project.Land != project.NoLand || t.Mode != board.Off {
+	phases := w.Project.Pipeline
+	verified := p.Phase == project.Remediate || slices.Index(phases, p.Phase) < slices.Index(phases, project.Verify)
+	if w.Project.Land != project.NoLand || t.Mode != board.Off || verified {
 		return nil
 	}
-	// Neither a review nor a landing will run the gate.
+	// No verification, review or landing will run the gate.
 	wrong, err := w.check(ctx, "gate", w.Project.Gate, repo.Commit(p.Commit), w.base)
 	if wrong != "" {
 		return ending(board.Failed, "%s", wrong)

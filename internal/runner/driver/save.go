@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +32,8 @@ type saver struct {
 	merging  repo.Commit
 	sequence int
 	last     checkpoint.Checkpoint // with no bundle
-	state    repo.State
+	state    repo.State            // of that one
+	seen     repo.State            // at the last try, which may have failed
 	failing  bool
 }
 
@@ -76,7 +79,8 @@ func (d *driver) restoreHome(files map[string][]byte) error {
 	return err
 }
 
-// conversations reads the files of an agent's home that resume its conversations.
+// conversations reads the files of an agent's home that resume its conversations. It takes the
+// latest that fit beside the work, so that no amount of talk keeps the work from being saved.
 func (s *saver) conversations() map[string][]byte {
 	files := map[string][]byte{}
 	root, err := os.OpenRoot(filepath.Join(s.dir, "home"))
@@ -87,17 +91,27 @@ func (s *saver) conversations() map[string][]byte {
 	s.masking.Lock()
 	masks := s.Masks
 	s.masking.Unlock()
+	found := map[string]fs.FileInfo{}
 	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		transcript := path.Ext(name) == ".jsonl" && (strings.HasPrefix(name, "claude/projects/") || strings.HasPrefix(name, "codex/sessions/"))
 		if err != nil || !entry.Type().IsRegular() || !transcript && path.Ext(name) != ".session" {
 			return nil //nolint:nilerr // what cannot be read is left out
 		}
-		if info, err := entry.Info(); err == nil && info.Size() < checkpoint.MaxBytes/2 {
-			data, _ := root.ReadFile(name)
-			files[name] = masks.Mask(data)
+		if info, err := entry.Info(); err == nil {
+			found[name] = info
 		}
 		return nil
 	})
+	const spare, framing = 1 << 20, 32 // for files that grow meanwhile, and for the encoding of each
+	room := int64(checkpoint.MaxBytes/2 - spare)
+	for _, name := range slices.SortedFunc(maps.Keys(found), func(a, b string) int {
+		return cmp.Or(found[b].ModTime().Compare(found[a].ModTime()), cmp.Compare(a, b))
+	}) {
+		if size := found[name].Size() + int64(len(name)) + framing; size <= room {
+			data, _ := root.ReadFile(name)
+			files[name], room = masks.Mask(data), room-size
+		}
+	}
 	return files
 }
 
@@ -109,7 +123,8 @@ func (s *saver) save(ctx context.Context) error {
 	c := checkpoint.Checkpoint{Round: s.Ticket.Round, Pushed: string(s.pushed), Merging: string(s.merging), Files: s.conversations()}
 	if err != nil || state == s.state && c.Pushed == s.last.Pushed && maps.EqualFunc(c.Files, s.last.Files, bytes.Equal) {
 		return err
-	} else if state != s.state {
+	} else if state != s.seen {
+		s.seen = state
 		s.pulse.beat()
 	}
 	bundle := bounded{room: checkpoint.MaxBytes / 2}

@@ -15,6 +15,7 @@ import (
 	"muster/internal/board"
 	"muster/internal/runner/driver"
 	"muster/internal/runner/repo"
+	"muster/internal/runner/secret"
 	"muster/ownership"
 )
 
@@ -79,5 +80,11 @@ func (s *Server) ownDiff(ctx context.Context, t *board.Ticket) (wire.Diff, error
 		return wire.Diff{}, cmp.Or(err, errors.New("its commit is on no branch of the remote any longer"))
 	}
 	text, cut, err := cache.Diff(ctx, base, tip, maxDiff)
-	return wire.Diff{Commit: string(tip), Text: strings.ToValidUTF8(string(s.Desk.Vault.Known(ctx).Mask([]byte(text))), "?"), Cut: cut}, err
+	var shown strings.Builder
+	masking := &secret.Writer{To: &shown}
+	masking.Hide(s.Desk.Vault.Known(ctx))
+	if _, _ = masking.Write([]byte(text)); !cut { // a cut may fall inside a secret, whose start stays held back
+		masking.Flush()
+	}
+	return wire.Diff{Commit: string(tip), Text: strings.ToValidUTF8(shown.String(), "?"), Cut: cut}, err
 }

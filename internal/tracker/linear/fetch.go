@@ -141,7 +141,7 @@ func (w *workspace) translate(i issue, selecting []named) tracker.Issue {
 			out.Blockers = append(out.Blockers, tracker.Blocker{ID: b.ID, Ref: b.Identifier})
 		}
 	}
-	for _, c := range i.Comments.Nodes {
+	for _, c := range slices.Backward(i.Comments.Nodes) { // the newest comes first, and some may share a time
 		out.Comments = append(out.Comments, tracker.Comment{ID: c.ID, Text: c.Body, At: c.CreatedAt, By: person(c.User, c.BotActor, c.ExternalUser), Mark: markOf(c.ID)})
 	}
 	slices.SortStableFunc(out.Comments, func(a, b tracker.Comment) int { return a.At.Compare(b.At) })

@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -118,6 +120,65 @@ func TestATicketWhoseOnlyEventWasMissedIsStarted(t *testing.T) {
 	if got := a.awaitTicket(key, board.Done); got.Runs[0].Host != "b" {
 		t.Errorf("it ran on %s", got.Runs[0].Host)
 	}
+}
+
+// It stays up, so no start-up pass can make up for what it missed.
+func TestARunningHostActsOnChangesWhoseEventsItMissed(t *testing.T) {
+	f := newFleet(t, 1, "--slots", "0", "--voter=false", "--ledger-history", "1s", "--grace", "1m")
+	a, b := f.host("a"), f.join("b", "--slots", "1")
+	j, _ := a.startJob()
+	b.freeze()
+	a.Stop(syscall.SIGTERM) // which ends the stream that b would find the events in
+	a.restart()
+	before := a.ticket(j.key).Version
+	var canceling sync.WaitGroup
+	t.Cleanup(canceling.Wait)
+	canceling.Go(func() { _, _ = a.API.Cancel(t.Context(), j.key) }) // which waits for the run to end
+	f.eventually("the cancel to be recorded", func() bool { return a.ticket(j.key).Version > before })
+	first := a.add(board.Draft{Run: "true", Review: approves})
+	second := a.add(board.Draft{Run: "true", After: []string{first}})
+	missed := ledger.Revision(a.status().Ledger.Revision)
+	a.add(board.Draft{})
+	a.add(board.Draft{})
+	direct := f.ledgerAs(f.ctx(), b)
+	f.eventually("those changes to be compacted away", func() (whole bool) {
+		_ = direct.Follow(f.ctx(), ledger.Position{Revision: missed}, func(b ledger.Batch) error { whole = b.Whole; return context.Canceled })
+		return whole
+	})
+	b.Signal(syscall.SIGCONT)
+	j.awaitFirstRun("")
+	a.awaitTicket(j.key, board.Canceled)
+	if got := a.awaitTicket(second, board.Done); got.Runs[0].Host != "b" || len(a.events(board.HostExpired)) != 0 {
+		t.Errorf("it ran on %s, after %v", got.Runs[0].Host, a.events(board.HostExpired))
+	}
+}
+
+// The daemon and the keeper stand still together, as in a sleep, and the run is dead when they wake.
+func TestAHostThatWakesShowsNoDeadRunAsRunning(t *testing.T) {
+	f := newFleet(t, 1, "--slots", "0", "--voter=false")
+	a, b := f.host("a"), f.join("b", "--slots", "1", "--restore-hold", "0s")
+	j, _ := a.startJob()
+	_, keeper := j.pids(1)
+	defer func() { _ = syscall.Kill(keeper, syscall.SIGCONT) }()
+	b.freeze()
+	j.signalKeeper(1, syscall.SIGSTOP)
+	j.touch("finish.1")
+	j.awaitFirstRun("")
+	a.awaitTicket(j.key, board.Todo)
+	_, err := a.API.Pause(f.ctx(), true)
+	f.must(err)
+
+	j.signalKeeper(1, syscall.SIGCONT)
+	b.Signal(syscall.SIGCONT)
+	b.awaitTicket(j.key, board.Todo)
+	b.sees(b, "live")
+	if got := b.ticket(j.key); got.Status != board.Todo || got.Host != nil || got.Attempts != 0 || got.Runs[0].Outcome != board.Lost {
+		t.Fatalf("the success from before its sleep was written, or the run still shows: %+v", got)
+	}
+	_, err = a.API.Pause(f.ctx(), false)
+	f.must(err)
+	j.runsAfter(1) // in its only slot
+	j.finish(a)
 }
 
 // withClaude starts workers whose claude is a script, and gives them a project that it works.
@@ -230,41 +291,60 @@ func TestADiskThatFillsUnderAnAgentCostsNoAttempt(t *testing.T) {
 }
 
 func TestOneHostOfThreePolls(t *testing.T) {
-	f := newFleet(t, 3, "--grace", "1m")
-	c := f.withTracker("linear", f.newShop())
-	c.shop.apply(f.host("a"), sleeps, approves, nil)
-	c.connect(f.host("a"))
-	c.polls(40)
-	pollers := slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool {
-		_, page := h.request(http.MethodGet, "/metrics", "")
-		requests, _ := sample(page, `muster_tracker_requests_total{connection="linear-shop"}`)
-		return requests == 0
-	})
-	if len(pollers) != 1 {
-		t.Errorf("%d hosts poll", len(pollers))
+	t.Parallel()
+	for _, kind := range []string{"github", "linear"} {
+		t.Run(kind, func(t *testing.T) {
+			f := newFleet(t, 3, "--grace", "1m")
+			c := f.withTracker(kind, f.newShop())
+			c.shop.apply(f.host("a"), sleeps, approves, nil)
+			c.connect(f.host("a"))
+			poller := func() *host {
+				c.polls(20)
+				pollers := slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool {
+					if !h.running() {
+						return true
+					}
+					_, page := h.request(http.MethodGet, "/metrics", "")
+					requests, _ := sample(page, `muster_tracker_requests_total{connection="`+kind+`-shop"}`)
+					return requests == 0
+				})
+				if len(pollers) != 1 {
+					t.Fatalf("%d hosts poll", len(pollers))
+				}
+				return pollers[0]
+			}
+			poller().Stop(syscall.SIGTERM)
+			poller()
+		})
 	}
 }
 
 func TestATrackerThatThrottlesAtStartIsNotTakenForEmpty(t *testing.T) {
-	f := newFleet(t, 1, "--slots", "0")
-	a, c := f.host("a"), f.withTracker("linear", f.newShop())
-	c.shop.apply(a, sleeps, approves, nil)
-	known := c.issue("known")
-	c.connect(a)
-	c.becomes(a, known, board.Todo)
-	a.Stop(syscall.SIGTERM)
-	unread := c.issue("unread")
-	c.Do(func() { c.Used["requests"] = trackers.LinearQuotas["requests"] })
-	a.restart()
-	a.notices("quota_low")
+	onEachTracker(t, sleeps, func(c connected, a *host) {
+		_, err := a.API.Pause(c.ctx(), true)
+		c.must(err)
+		known := c.issue("known")
+		c.connect(a)
+		c.becomes(a, known, board.Todo)
+		a.Stop(syscall.SIGTERM)
+		unread := c.issue("unread")
+		c.Do(func() { maps.Copy(c.Used, trackers.LinearQuotas); maps.Copy(c.Used, trackers.GitHubQuotas) })
+		a.restart()
+		a.notices("quota_low")
+		preview := c.request
+		preview.DryRun = true
+		if got, err := a.API.Connect(c.ctx(), preview); err == nil || !strings.Contains(strings.ToLower(err.Error()), "rate limit") {
+			c.Errorf("a dry run lists %v, %v", got.Issues, err)
+		}
 
-	a.Stop(syscall.SIGTERM) // or it would wait for the hour to end
-	c.Do(func() { clear(c.Used) })
-	a.restart()
-	c.becomes(a, unread, board.Todo)
-	if got := a.ticketOf(known); got.Status != board.Todo || len(a.events(board.TicketCanceled)) != 0 {
-		t.Errorf("an issue that could not be read was taken for gone: %+v", got)
-	}
+		a.Stop(syscall.SIGTERM) // or it would wait for the hour to end
+		c.Do(func() { clear(c.Used) })
+		a.restart()
+		c.becomes(a, unread, board.Todo)
+		if got := a.ticketOf(known); got.Status != board.Todo || len(a.events(board.TicketCanceled)) != 0 {
+			c.Errorf("an issue that could not be read was taken for gone: %+v", got)
+		}
+	})
 }
 
 func TestTheDoctorNamesAToolThatOnlyTheDaemonsPathLacks(t *testing.T) {
@@ -274,6 +354,12 @@ func TestTheDoctorNamesAToolThatOnlyTheDaemonsPathLacks(t *testing.T) {
 	a := f.join("a")
 	s.apply(a, "true", approves, nil)
 	a.says("doctor", 1, "git is not on the daemon's PATH", bare, "muster service install")
+
+	git, err := exec.LookPath("git")
+	f.must(err)
+	f.must(os.Symlink(git, filepath.Join(bare, "git")))
+	s.apply(a, "", approves, func(p *project.Project) { p.Agents["coder"] = project.Agent{Kind: project.Claude} })
+	a.says("doctor", 1, "claude is not on the daemon's PATH", bare, "muster service install")
 }
 
 // The daemon has a mount namespace of its own, where the kernel's counters are a file of the test's.
@@ -295,6 +381,15 @@ func TestARunKilledForWantOfMemorySaysSoAndFailsAlone(t *testing.T) {
 		if strings.Contains(got.Runs[0].Detail, "want of memory") != starved {
 			t.Errorf("%s ended with %q", script, got.Runs[0].Detail)
 		}
+	}
+	s := f.newShop()
+	s.apply(a, `printf 'pgfault 7\noom_kill 6\n' > `+counters+"; kill -KILL $$", approves, func(p *project.Project) {
+		coder := p.Agents["coder"]
+		coder.Writable = []string{counters}
+		p.Agents["coder"] = coder
+	})
+	if run := a.ends(a.add(forShop), board.Blocked).Runs[0]; run.Outcome != board.Failed || !strings.Contains(run.Detail, "want of memory") {
+		t.Errorf("an agent's run ended with %+v", run)
 	}
 	if bystander.finish(a); len(a.ticket(bystander.key).Runs) != 1 {
 		t.Errorf("another run paid for it: %+v", a.ticket(bystander.key).Runs)

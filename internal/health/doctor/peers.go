@@ -37,7 +37,7 @@ func (v visit) peer(ctx context.Context, h *ownership.Host, address string) []Re
 	tcp := result(name+".tcp", Pass, "", "its ports answer at %s", address)
 	err := v.Node.ProbeTCP(ctx, h, address)
 	if err != nil {
-		tcp = result(tcp.Check, Fail, reachHint(err, h.Name, address), "%v", err)
+		tcp = result(tcp.Check, Fail, reachHint(runtime.GOOS, err, h.Name, address), "%v", err)
 	}
 	trip, lost := v.Node.ProbeUDP(ctx, h, address)
 	udp := result(name+".udp", Pass, "", "gossip answers in %v", round(trip))
@@ -74,9 +74,9 @@ func clock(check string, ahead, trip time.Duration) Result {
 	return result(check, outcome, "turn on time sync on both, as with timedatectl set-ntp true", "its clock is %v %s this host's", round(skew), side)
 }
 
-func reachHint(err error, name, address string) string {
+func reachHint(system string, err error, name, address string) string {
 	switch {
-	case errors.Is(err, syscall.EHOSTUNREACH) && runtime.GOOS == "darwin":
+	case errors.Is(err, syscall.EHOSTUNREACH) && system == "darwin":
 		return "allow muster under Privacy & Security, Local Network, which launchd's agents need; or else check the route"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "muster up on " + name + ", or check its --listen and --advertise"

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
+	"muster/internal/daemon/child"
 )
 
 // dataCap bounds the daemon's address space for data, not all of which it touches.
@@ -25,14 +27,23 @@ type limit struct {
 	try  func(n int) error
 }
 
-func cappedHost(t *testing.T) *host {
+func cappedHost(t *testing.T, flags ...string) *host {
 	t.Helper()
 	need(t, "prlimit")
 	t.Parallel()
-	f := emptyFleet(t)
-	h := f.newHost("a")
+	return emptyFleet(t, flags...).joinCapped("a")
+}
+
+// joinCapped starts a host under the cap, which its runs inherit.
+func (f *fleet) joinCapped(name string, flags ...string) *host {
+	f.Helper()
+	var sponsor *child.Daemon
+	if len(f.hosts) > 0 {
+		sponsor = f.hosts[0].Daemon
+	}
+	h := f.newHost(name)
 	h.Command = []string{"prlimit", fmt.Sprint("--data=", dataCap), binary}
-	f.must(h.Enrol(f.ctx(), nil, f.flags...))
+	f.must(h.Enrol(f.ctx(), sponsor, slices.Concat(f.flags, flags)...))
 	return h
 }
 

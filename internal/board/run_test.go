@@ -26,6 +26,19 @@ func TestFailuresBackOffAndThenBlock(t *testing.T) {
 	}
 }
 
+func TestATicketKeepsItsLatestRuns(t *testing.T) {
+	w := newWorld(t)
+	key := w.add(Draft{Run: "make"})
+	for n := 1; n <= 10*20; n++ {
+		w.start(key)
+		latest := w.tickets[key].Fence.Generation
+		w.finish(key, Stopped, "")
+		if got := w.tickets[key]; len(got.Runs) != min(n, 20) || got.LastRun().Generation != latest {
+			t.Fatalf("after %d runs it has %+v", n, got.Runs)
+		}
+	}
+}
+
 func TestHostFaultsCostNoAttemptsButDoNotGoOnForEver(t *testing.T) {
 	w := newWorld(t)
 	key := w.add(Draft{Run: "make"})

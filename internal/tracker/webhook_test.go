@@ -17,14 +17,14 @@ import (
 func sign(body []byte, key string) string { return fmt.Sprintf("%s:%x", key, sha256.Sum256(body)) }
 
 // hooked returns a poller of several connections, of which only shop can be woken. The adapters' own signatures are fuzzed beside them.
-func hooked(t *testing.T) *Manager {
-	t.Helper()
+func hooked(tb testing.TB) *Manager {
+	tb.Helper()
 	memory, vault := storetest.New(), &secret.Vault{Key: []byte("the fleet's key")}
 	sealed, err := vault.Seal("HOOK", "key")
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	secrets := []*ledger.Secret{{Name: "HOOK", Sealed: sealed}, {Name: "LOST", File: filepath.Join(t.TempDir(), "absent")}}
+	secrets := []*ledger.Secret{{Name: "HOOK", Sealed: sealed}, {Name: "LOST", File: filepath.Join(tb.TempDir(), "absent")}}
 	vault.Registry = func() []*ledger.Secret { return secrets }
 	m := &Manager{Vault: vault, polling: map[string]*polling{}, Adapters: map[string]Adapter{"known": {
 		Signed: func(h http.Header, body []byte, key string) bool { return h.Get("Signature") == sign(body, key) },
@@ -36,7 +36,7 @@ func hooked(t *testing.T) *Manager {
 		memory.Write(ledger.Entry{Key: string(ledger.ConnectionKey(c.Name)), Value: ledger.Encode(&c)})
 		m.polling[c.Name] = &polling{syncer: &syncer{woken: make(chan struct{}, 1)}}
 	}
-	m.Store = memory.Replica(t)
+	m.Store = memory.Replica(tb)
 	return m
 }
 
@@ -57,12 +57,12 @@ func post(t *testing.T, m *Manager, name, signature string, body *bytes.Reader) 
 }
 
 func FuzzServeWebhook(f *testing.F) {
+	m := hooked(f)
 	for _, name := range []string{"shop", "keyless", "polled", "newer", "", "SHOP", "../shop"} {
 		f.Add(name, []byte(`{"action":"closed"}`), "", "key")
 		f.Add(name, []byte{}, "00", "")
 	}
 	f.Fuzz(func(t *testing.T, name string, body []byte, signature, key string) {
-		m := hooked(t)
 		for _, signature := range []string{signature, sign(body, key), sign(append(body, ' '), "key")} {
 			want, wakes := http.StatusNotFound, ""
 			if name == "shop" && signature == sign(body, "key") {

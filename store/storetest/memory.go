@@ -30,21 +30,21 @@ func New() *Memory {
 }
 
 // Replica returns a new store that follows the ledger until the test ends.
-func (m *Memory) Replica(t *testing.T) *store.Store {
-	t.Helper()
-	s, err := store.Open(store.Options{Path: filepath.Join(t.TempDir(), "db"), Silence: time.Hour, Log: slog.New(slog.DiscardHandler)})
+func (m *Memory) Replica(tb testing.TB) *store.Store {
+	tb.Helper()
+	s, err := store.Open(store.Options{Path: filepath.Join(tb.TempDir(), "db"), Silence: time.Hour, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	s.Connect(m, ledger.Embedded)
 	var following sync.WaitGroup
-	following.Go(func() { _ = s.Run(t.Context()) })
-	t.Cleanup(func() {
+	following.Go(func() { _ = s.Run(tb.Context()) })
+	tb.Cleanup(func() {
 		following.Wait()
 		_ = s.Close()
 	})
-	if err := s.Sync(t.Context()); err != nil {
-		t.Fatal(err)
+	if err := s.Sync(tb.Context()); err != nil {
+		tb.Fatal(err)
 	}
 	return s
 }

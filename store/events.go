@@ -106,7 +106,11 @@ func dropLogs(tx *bbolt.Tx, ops map[string]bool) error {
 // Events returns some of the events after a revision, oldest first, and the revision to go on from.
 // That is after itself once there are no more. With a ticket it returns only that ticket's, archived ones too.
 func (s *Store) Events(after ledger.Revision, ticket board.Key) ([]Event, ledger.Revision, error) {
-	commits, err := s.commits(after, ticket) // first: a log is dropped only once a volume has its events
+	return s.events(after, ticket, nil)
+}
+
+func (s *Store) events(after ledger.Revision, ticket board.Key, sieve *Sieve) ([]Event, ledger.Revision, error) {
+	commits, err := s.commits(after, ticket, sieve) // first: a log is dropped only once a volume has its events
 	if err != nil {
 		return nil, after, err
 	}
@@ -130,8 +134,13 @@ func (s *Store) Events(after ledger.Revision, ticket board.Key) ([]Event, ledger
 
 // EachEvent visits the events so far that come after a revision, and returns the revision to go on from.
 func (s *Store) EachEvent(after ledger.Revision, ticket board.Key, visit func(Event) error) (ledger.Revision, error) {
+	return s.SiftEvents(after, ticket, nil, visit)
+}
+
+// SiftEvents is EachEvent, but may pass over the commits that a sieve stops.
+func (s *Store) SiftEvents(after ledger.Revision, ticket board.Key, sieve *Sieve, visit func(Event) error) (ledger.Revision, error) {
 	for end := s.Revision(); after < end; {
-		events, next, err := s.Events(after, ticket)
+		events, next, err := s.events(after, ticket, sieve)
 		if err != nil || next == after {
 			return after, err
 		}
@@ -147,13 +156,11 @@ func (s *Store) EachEvent(after ledger.Revision, ticket board.Key, visit func(Ev
 
 // History returns all of a ticket's events after a revision, oldest first.
 func (s *Store) History(after ledger.Revision, ticket board.Key) (all []Event, err error) {
-	for {
-		events, next, err := s.Events(after, ticket)
-		if all = append(all, events...); err != nil || next == after {
-			return all, err
-		}
-		after = next
-	}
+	_, err = s.EachEvent(after, ticket, func(e Event) error {
+		all = append(all, e)
+		return nil
+	})
+	return all, err
 }
 
 // Rewind returns a revision after which there are about so many commits, or 0 if there are not that many.
@@ -173,15 +180,19 @@ func (s *Store) Rewind(commits int) (after ledger.Revision) {
 }
 
 // Commits returns some of the logs that the ledger has after a revision, oldest first.
-func (s *Store) Commits(after ledger.Revision) ([]Commit, error) { return s.commits(after, 0) }
+func (s *Store) Commits(after ledger.Revision) ([]Commit, error) { return s.commits(after, 0, nil) }
 
-// commits may leave out those that are not about a ticket, if one is given.
-func (s *Store) commits(after ledger.Revision, ticket board.Key) (commits []Commit, err error) {
+// commits may leave out those that are not about a ticket, if one is given, and the events of those that a sieve stops.
+func (s *Store) commits(after ledger.Revision, ticket board.Key, sieve *Sieve) (commits []Commit, err error) {
 	s.mu.RLock()
 	pending := s.logs // taken first: what leaves it from now on is in the file
 	s.mu.RUnlock()
 	take := func(e ledger.Entry) {
-		commits, after = append(commits, Commit{ledger.Position{Revision: e.Version, Op: e.Key}, eventsOf(e)}), e.Version
+		c := Commit{Position: ledger.Position{Revision: e.Version, Op: e.Key}}
+		if sieve.Passes(e.Value) {
+			c.Events = eventsOf(e)
+		}
+		commits, after = append(commits, c), e.Version
 	}
 	err = s.read(func(tx *bbolt.Tx) error {
 		events := tx.Bucket(eventsBucket)

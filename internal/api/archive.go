@@ -42,7 +42,7 @@ func (s *Server) listArchive(ctx context.Context, g cluster.Grant, in *archiveIn
 	if _, err := fmt.Sscanf(in.After, "%d.%d", &number, &below); err != nil && in.After != "" {
 		return nil, invalid("after", "is not the next of a page", "muster archive list")
 	}
-	page, now, sieve, last := wire.Page{Tickets: []wire.Ticket{}}, s.survey(), store.NewSieve(f.words...), ""
+	page, now, last := wire.Page{Tickets: []wire.Ticket{}}, s.survey(), ""
 	for _, v := range slices.Backward(s.Store.Volumes()) {
 		if v.Number > number || v.Number == number && below == 0 {
 			continue
@@ -58,8 +58,11 @@ func (s *Server) listArchive(ctx context.Context, g cluster.Grant, in *archiveIn
 			return nil, board.AsError(err).Try(fmt.Sprintf("start a worker that has it; or to pass over it, muster archive list --after %d.0", v.Number))
 		}
 		for _, key := range slices.Backward(slices.Sorted(maps.Keys(lines))) {
-			t := s.archived(v, key, lines[key], sieve)
-			if t == nil || v.Number == number && key >= below || !f.passes(t) || f.parent != nil && t.Parent != f.parent.Key {
+			if v.Number == number && key >= below || !f.sieve.Passes(lines[key]) {
+				continue
+			}
+			t := s.archived(v, key, lines[key])
+			if t == nil || !f.passes(t) {
 				continue
 			} else if len(page.Tickets) == in.Limit {
 				page.Next = last
@@ -72,12 +75,10 @@ func (s *Server) listArchive(ctx context.Context, g cluster.Grant, in *archiveIn
 	return ok(page), nil
 }
 
-// archived decodes a volume's line, unless a sieve stops it or the ticket's home is elsewhere by now.
-func (s *Server) archived(v *ledger.Volume, key board.Key, line []byte, sieve store.Sieve) *board.Ticket {
+// archived decodes a volume's line, unless the ticket's home is elsewhere by now.
+func (s *Server) archived(v *ledger.Volume, key board.Key, line []byte) *board.Ticket {
 	var entry struct{ Ticket *board.Ticket }
-	if !sieve.Passes(line) {
-		return nil
-	} else if where, home := s.Store.Where(key); where == store.InArchive && home.Number == v.Number {
+	if where, home := s.Store.Where(key); where == store.InArchive && home.Number == v.Number {
 		_ = json.Unmarshal(line, &entry) // the volume's sum has been checked
 	}
 	return entry.Ticket

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,16 +31,16 @@ type eventsInput struct {
 	Limit  int      `query:"limit" minimum:"0" doc:"End after this many. With follow, 1 waits for a match."`
 }
 
-// matcher checks a request's filters, and returns them as one test.
-func (in *eventsInput) matcher() (func(board.Event) bool, error) {
-	var all, names []board.EventName
+// matcher checks a request's filters, and returns them as one test. It tells a sieve of those that it can use.
+func (in *eventsInput) matcher(since time.Time, sieve *store.Sieve) (func(board.Event) bool, error) {
+	var all, names []string
 	for _, m := range board.Namespace {
-		all = append(all, m.Name)
+		all = append(all, string(m.Name))
 	}
 	for _, pattern := range in.Name {
 		pattern, had := strings.ToLower(strings.TrimSpace(pattern)), len(names)
 		for _, name := range all {
-			if matches, _ := path.Match(pattern, string(name)); matches || strings.HasPrefix(string(name), pattern+".") {
+			if matches, _ := path.Match(pattern, name); matches || strings.HasPrefix(name, pattern+".") {
 				names = append(names, name)
 			}
 		}
@@ -47,13 +48,16 @@ func (in *eventsInput) matcher() (func(board.Event) bool, error) {
 			return nil, invalid("name", fmt.Sprintf("no event is named %.60q; the nearest is %s", pattern, config.Nearest(pattern, all)), "muster events --names")
 		}
 	}
-	since, err := moment("since", in.Since)
 	actor := board.Actor(strings.ToLower(in.Actor))
+	sieve.Since(since)
+	sieve.Need([]string{"name"}, names...)
+	sieve.Need([]string{"actor"}, strings.Fields(in.Actor)...)
+	sieve.Need([]string{"host", "actor"}, strings.Fields(in.Host)...)
 	return func(e board.Event) bool {
-		return (names == nil || slices.Contains(names, e.Name)) && !e.Time.Before(since) &&
+		return (names == nil || slices.Contains(names, string(e.Name))) && !e.Time.Before(since) &&
 			(in.Host == "" || strings.EqualFold(e.Host, in.Host) || e.Host == "" && strings.EqualFold(string(e.Actor), string(board.HostActor(in.Host)))) &&
 			(actor == "" || actor.Names(board.Actor(strings.ToLower(string(e.Actor)))))
-	}, err
+	}, nil
 }
 
 // moment reads a time, or a duration before now. One with no zone is in this host's.
@@ -70,7 +74,7 @@ func moment(field, text string) (time.Time, error) {
 }
 
 // start returns where a request begins. It refuses a cursor from which some events would be missed in silence.
-func (s *Server) start(ctx context.Context, in *eventsInput) (store.Cursor, error) {
+func (s *Server) start(ctx context.Context, in *eventsInput, since time.Time) (store.Cursor, error) {
 	if in.After != "" {
 		s.Store.Freshen(ctx)
 	}
@@ -78,7 +82,6 @@ func (s *Server) start(ctx context.Context, in *eventsInput) (store.Cursor, erro
 		return store.EndOf(s.Store.Revision()), nil
 	}
 	from, valid := store.ParseCursor(in.After)
-	since, _ := moment("since", in.Since) // which has been checked
 	ofTickets := in.Ticket == "" && (len(in.Name) == 0 || slices.ContainsFunc(in.Name, func(name string) bool { return !strings.HasPrefix(name, "host") && !strings.HasPrefix(name, "fleet") }))
 	switch horizon, dropped := s.Store.Archive().Horizon, s.Store.Archive().Dropped; {
 	case !valid && in.After != "":
@@ -107,11 +110,13 @@ func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (
 		}
 		about = t.Key
 	}
-	matches, err := in.matcher()
-	if err != nil {
+	sieve := new(store.Sieve)
+	since, unreadable := moment("since", in.Since)
+	matches, err := in.matcher(since, sieve)
+	if err = cmp.Or(err, unreadable); err != nil {
 		return nil, err
 	}
-	from, err := s.start(ctx, in)
+	from, err := s.start(ctx, in, since)
 	return stream(func(out lines[wire.Event]) (err error) {
 		send := func(e store.Event) error {
 			if !from.Before(e.Cursor()) || !matches(e.Event) {
@@ -125,7 +130,7 @@ func (s *Server) events(ctx context.Context, _ cluster.Grant, in *eventsInput) (
 		}
 		for after := max(0, from.Revision-1); ; {
 			changed := s.Store.Changed()
-			if after, err = s.Store.EachEvent(after, about, send); errors.Is(err, errEnough) {
+			if after, err = s.Store.SiftEvents(after, about, sieve, send); errors.Is(err, errEnough) {
 				return nil
 			} else if err != nil || !in.Follow {
 				return err

@@ -150,7 +150,7 @@ func (s *Server) columns(f filter, cards int, finished []*board.Ticket, now sche
 		}
 	}
 	for _, t := range finished { // a review that is over is no news, unless it is asked for
-		if f.passes(t) && (t.Subject() == 0 || len(f.tests) > 0) && (f.parent == nil || t.Parent == f.parent.Key) {
+		if f.passes(t) && (t.Subject() == 0 || len(f.tests) > 0) {
 			if counts[t.Status]++; len(first[t.Status]) < cards {
 				first[t.Status] = append(first[t.Status], t)
 			}

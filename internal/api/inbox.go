@@ -13,25 +13,37 @@ import (
 	"muster/internal/ledger"
 )
 
+// maxNeeds is how many needs have their actions, and are in an overview.
+const maxNeeds = 50
+
 func (s *Server) inbox(_ context.Context, g cluster.Grant, _ *struct{}) (*reply[[]wire.Need], error) {
-	return ok(s.needs(g, s.Health.Facts(), maxNeeds)), nil
+	f := s.Health.Facts()
+	return ok(s.needs(g, f, f.Notices(), nil)), nil
 }
 
-// needs lists what needs a person. The first so many have their actions.
-func (s *Server) needs(g cluster.Grant, f health.Facts, withActions int) []wire.Need {
-	waits, _ := alerts.Waits(s.Store.Watched(), s.Store, s.Settings.Waits, f.Now)
-	needs := []wire.Need{}
-	for _, n := range f.Notices() {
+// needs lists what needs a person, and then those of the caller's own tickets that are not among that.
+func (s *Server) needs(g cluster.Grant, f health.Facts, notices []health.Notice, assigned []*board.Ticket) []wire.Need {
+	needs, listed := []wire.Need{}, map[board.Key]bool{}
+	for _, n := range notices {
 		if n.NeedsPerson() {
 			needs = append(needs, wire.Need{Title: cmp.Or(n.Host, "the fleet"), Code: n.Code, Tier: ledger.InTime.String(), Since: f.Now.Truncate(time.Minute), Message: n.Message, Hint: n.Hint})
 		}
 	}
-	for _, w := range alerts.Inbox(waits, f.Alerts) {
-		need := wire.Need{Key: w.Ticket.Key.String(), Title: w.Ticket.Title, Code: string(w.Finding), Tier: w.Tier.String(), Since: w.Since, Message: w.Message, Hint: w.Hint, Version: int(w.Ticket.Version)}
-		if len(needs) < withActions {
-			need.Action = board.Remedy(w.Finding, w.Ticket, s.offers(g, w.Ticket))
+	add := func(t *board.Ticket, c board.Concern, tier ledger.Tier) {
+		need := wire.Need{Key: t.Key.String(), Title: t.Title, Code: string(c.Finding), Tier: tier.String(), Since: c.Since, Message: c.Message, Hint: c.Hint, Version: int(t.Version)}
+		if len(needs) < maxNeeds {
+			need.Action = board.Remedy(c.Finding, t, s.offers(g, t))
 		}
-		needs = append(needs, need)
+		needs, listed[t.Key] = append(needs, need), true
+	}
+	waits, _ := alerts.Waits(s.Store.Watched(), s.Store, s.Settings.Waits, f.Now)
+	for _, w := range alerts.Inbox(waits, f.Alerts) {
+		add(w.Ticket, w.Concern, w.Tier)
+	}
+	for _, t := range assigned {
+		if !listed[t.Key] {
+			add(t, board.Concern{Finding: board.Assigned, Since: t.Since, Message: "it is assigned to you", Hint: "muster claim " + t.Key.String()}, ledger.InTime)
+		}
 	}
 	return needs
 }

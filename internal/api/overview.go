@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,16 +12,13 @@ import (
 	"muster/cluster"
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/ledger"
+	"muster/internal/health"
 	"muster/ownership"
 	"muster/scheduler"
 )
 
-const (
-	maxNeeds = 50
-	// pulse is how often a stream says something, by which a reader knows that it is alive.
-	pulse = 2 * time.Second
-)
+// pulse is how often a stream says something, by which a reader knows that it is alive.
+const pulse = 2 * time.Second
 
 type overviewInput struct {
 	Selection
@@ -77,14 +73,25 @@ func changed[T any](sent **T, now *T) *T {
 	return now
 }
 
+// glance is what the parts of one overview are made from.
+type glance struct {
+	health.Facts
+	lately
+	checks  []health.Check
+	notices []health.Notice
+	now     scheduler.Situation
+	queue   todo
+}
+
 func (s *Server) look(g cluster.Grant, f filter, cards int, window time.Duration) wire.Overview {
-	facts, now, lately := s.Health.Facts(), s.survey(), s.recent.update(s.Store)
-	queue, needs := s.todo(g.Actor, facts.Fleet), s.needs(g, facts, maxNeeds)
-	needs = append(needs, s.assignments(g, queue.assigned, needs)...)
-	columns, posts := s.columns(f, cards, lately.finished, now), s.posts(facts.Fleet, queue.owned)
+	v := glance{Facts: s.Health.Facts(), lately: s.recent.update(s.Store), now: s.survey()}
+	v.checks, v.queue = v.Checks(), s.todo(g.Actor, v.Fleet)
+	v.notices = v.Digest(v.checks)
+	needs := s.needs(g, v.Facts, v.notices, v.queue.assigned)
+	columns, posts := s.columns(f, cards, v.finished, v.now), s.posts(v.Fleet, v.queue.owned)
 	return wire.Overview{
-		Summary: s.summary(g, facts, posts, len(needs), queue.unplaced, lately), Needs: new(needs[:min(len(needs), maxNeeds)]),
-		Board: &columns, Fleet: &posts, Timeline: s.timeline(lately, facts.Fleet, window),
+		Summary: s.summary(g, v, posts, len(needs)), Needs: new(needs[:min(len(needs), maxNeeds)]),
+		Board: &columns, Fleet: &posts, Timeline: s.timeline(v.lately, v.Fleet, window),
 	}
 }
 
@@ -115,71 +122,6 @@ func (s *Server) todo(caller board.Actor, v cluster.View) todo {
 		}
 	}
 	return out
-}
-
-// assignments words as needs the caller's tickets that are not among the others.
-func (s *Server) assignments(g cluster.Grant, assigned []*board.Ticket, others []wire.Need) (needs []wire.Need) {
-	listed := map[string]bool{}
-	for _, n := range others {
-		listed[n.Key] = true
-	}
-	for _, t := range assigned {
-		if listed[t.Key.String()] {
-			continue
-		}
-		need := wire.Need{Key: t.Key.String(), Title: t.Title, Code: string(board.Assigned), Tier: ledger.InTime.String(), Since: t.Since, Message: "it is assigned to you", Hint: "muster claim " + t.Key.String(), Version: int(t.Version)}
-		if len(others)+len(needs) < maxNeeds {
-			need.Action = board.Remedy(board.Assigned, t, s.offers(g, t))
-		}
-		needs = append(needs, need)
-	}
-	return needs
-}
-
-func (s *Server) columns(f filter, cards int, finished []*board.Ticket, now scheduler.Situation) []wire.Column {
-	first, counts := map[board.Status][]*board.Ticket{}, map[board.Status]int{}
-	for t := range s.matches(f, false, 0) {
-		counts[t.Status]++
-		list, rank := first[t.Status], slices.Index(board.Priorities, t.Priority)
-		at := len(list)
-		for at > 0 && slices.Index(board.Priorities, list[at-1].Priority) > rank {
-			at--
-		}
-		if at < cards {
-			first[t.Status] = slices.Insert(list[:min(len(list), cards-1)], at, t)
-		}
-	}
-	for _, t := range finished { // a review that is over is no news, unless it is asked for
-		if f.passes(t) && (t.Subject() == 0 || len(f.tests) > 0) {
-			if counts[t.Status]++; len(first[t.Status]) < cards {
-				first[t.Status] = append(first[t.Status], t)
-			}
-		}
-	}
-	var columns []wire.Column
-	for _, status := range board.Statuses {
-		column := wire.Column{Status: status, Count: counts[status], Cards: []wire.Card{}}
-		for _, t := range first[status] {
-			column.Cards = append(column.Cards, presentCard(t, now))
-		}
-		columns = append(columns, column)
-	}
-	return columns
-}
-
-func presentCard(t *board.Ticket, now scheduler.Situation) wire.Card {
-	run := t.LastRun()
-	c := wire.Card{
-		Key: t.Key.String(), Title: t.Title, Priority: string(t.Priority), Role: string(t.Role()), Project: t.Project, Host: run.Host,
-		Phase: string(t.Phase()), Round: int(t.Round), Cost: t.Usage.Cost(), Waiting: now.Why(t).Reason, Stalled: t.Stall(now.Tickets) != "",
-	}
-	for _, run := range t.Runs { // a landing has none
-		c.Agent = cmp.Or(run.Agent, c.Agent)
-	}
-	if who := cmp.Or(t.Holder, t.Assignee); who != "" && !who.Run() {
-		c.Agent = string(who)
-	}
-	return c
 }
 
 func (s *Server) posts(v cluster.View, owned map[string][]board.Key) []wire.Post {

@@ -20,17 +20,17 @@ func (s *Server) readOnly(g cluster.Grant) bool {
 	return g.ReadOnly || s.Node.Class == ownership.Monitor
 }
 
-func (s *Server) summary(g cluster.Grant, f health.Facts, posts []wire.Post, needs int, unplaced []*board.Ticket, lately lately) *wire.Summary {
+func (s *Server) summary(g cluster.Grant, f glance, posts []wire.Post, needs int) *wire.Summary {
 	out := &wire.Summary{
 		Needs: needs, Spent: f.Purse.Today.Cost(), Cap: f.Purse.Caps.Day, Survives: f.Survival().Survives, Paused: f.Paused, Now: f.Now,
 		Host: f.Self, Actor: string(g.Actor), ReadOnly: s.readOnly(g), Operates: !s.readOnly(g) && g.Actor.May(board.Operate) == nil, Projects: []string{},
 		// A blocked ticket is a need already, and a pause is in the sentence.
-		Notices: slices.DeleteFunc(f.Notices(), func(n health.Notice) bool {
+		Notices: slices.DeleteFunc(slices.Clone(f.notices), func(n health.Notice) bool {
 			return n.NeedsPerson() || slices.Contains([]string{"blocked", "given_up", "blocked_tree", "paused", "alerts", "unplaced"}, n.Code)
 		}),
 	}
-	if len(unplaced) > 0 && !f.Paused && f.Contact.InTouch {
-		why := s.survey().Why(unplaced[0])
+	if unplaced := f.queue.unplaced; len(unplaced) > 0 && !f.Paused && f.Contact.InTouch {
+		why := f.now.Why(unplaced[0])
 		out.Notices = append(out.Notices, health.Notice{Code: "unplaced", Hint: why.Hint, Message: fmt.Sprintf("%s cannot start. %s: %s", english.Plural(len(unplaced), "ticket", ""), unplaced[0].Key, why.Reason)})
 	}
 	var lost []string
@@ -44,7 +44,7 @@ func (s *Server) summary(g cluster.Grant, f health.Facts, posts []wire.Post, nee
 			out.HostsUp++
 		}
 	}
-	landed := lately.landed
+	landed := f.landed
 	for _, p := range s.Store.Projects() {
 		out.Projects = append(out.Projects, p.Name)
 		if t := s.Store.LastLanding(p.Name); t != nil && t.Landed != "" && (landed == nil || t.Since.After(landed.Since)) {
@@ -60,13 +60,13 @@ func (s *Server) summary(g cluster.Grant, f health.Facts, posts []wire.Post, nee
 }
 
 // verdict says that all is well only if there is nothing to read below it.
-func verdict(f health.Facts, s *wire.Summary, lost []string) (level, words string) {
+func verdict(f glance, s *wire.Summary, lost []string) (level, words string) {
 	switch {
 	case !f.Contact.InTouch && f.Contact.Last.IsZero():
 		return "stale", f.Self + " has not reached the ledger"
 	case !f.Contact.InTouch:
 		return "stale", fmt.Sprintf("%s lost the ledger %s", f.Self, since(f.Contact.Last, f.Now))
-	case slices.ContainsFunc(f.Checks(), func(c health.Check) bool { return c.Urgent && c.State == health.Fail }):
+	case slices.ContainsFunc(f.checks, func(c health.Check) bool { return c.Urgent && c.State == health.Fail }):
 		return "trouble", "Something is wrong"
 	case len(lost) == 1:
 		return "trouble", lost[0] + " is lost"

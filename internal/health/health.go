@@ -114,11 +114,14 @@ func (f Facts) observes(i Invariant) bool {
 	return f.Contact.InTouch || i.Local && i.Name != "in_flight"
 }
 
-// Notices lists what is wrong, worst first, with the first few of each kind.
-func (f Facts) Notices() []Notice {
+// Notices judges every invariant, and returns the digest.
+func (f Facts) Notices() []Notice { return f.Digest(f.Checks()) }
+
+// Digest lists what some checks have found wrong, worst first, with the first few of each kind.
+func (f Facts) Digest(checks []Check) []Notice {
 	const ofKind = 3
 	all, seen := []Notice{}, map[string]int{}
-	for _, c := range f.Checks() {
+	for _, c := range checks {
 		for _, n := range c.Notices {
 			if seen[n.Code]++; seen[n.cause] == 0 && (seen[n.Code] <= ofKind || n.Ticket == 0) {
 				all = append(all, n)

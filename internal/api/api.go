@@ -3,16 +3,13 @@
 package api
 
 import (
-	"context"
 	"crypto/x509"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/pprof"
-	"slices"
-	"strings"
-
-	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"path/filepath"
+	"strconv"
 
 	"muster/cluster"
 	"muster/config"
@@ -22,6 +19,7 @@ import (
 	"muster/internal/board"
 	"muster/internal/health"
 	"muster/internal/runner"
+	"muster/internal/runner/checkpoint"
 	"muster/internal/runner/driver"
 	"muster/internal/runner/proctree"
 	"muster/internal/tickets"
@@ -72,10 +70,7 @@ func (s *Server) Handler() http.Handler {
 		mux.HandleFunc(pattern, s.onSite(web.Serve))
 	}
 	mux.HandleFunc("POST /signin", s.onSite(s.redeem)) // its code stands in for a token
-	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(document)
-	})
+	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, document) })
 	return mux
 }
 
@@ -104,88 +99,44 @@ func profile(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// Document returns the API's OpenAPI document.
-func Document() *huma.OpenAPI { return new(Server).routes(http.NewServeMux()) }
-
-func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
-	c := huma.DefaultConfig("Muster", "1")
-	c.OpenAPIPath, c.DocsPath, c.SchemasPath, c.CreateHooks = "", "", "", nil
-	c.RejectUnknownQueryParameters = true
-	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer", Description: "From muster token."}}
-	c.Security = []map[string][]string{{"token": {}}}
-	r := router{s, humago.New(mux, c)}
-	r.ticketRoutes()
-	r.workRoutes()
-	r.streamRoutes()
-	r.projectRoutes()
-	r.trackerRoutes()
-	r.fleetRoutes()
-	r.upkeepRoutes()
-	r.archiveRoutes()
-	return c.OpenAPI
+// answer is the reply of a route that is outside the OpenAPI document, or of a refusal ahead of one.
+func answer(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
 }
 
-type router struct {
-	*Server
-	api huma.API
-}
-
-// reply is a response with a JSON body.
-type reply[T any] struct {
-	Status int
-	Body   T
-}
-
-func ok[T any](body T) *reply[T] { return &reply[T]{Status: http.StatusOK, Body: body} }
-
-// operation describes a route.
-func operation(method, path, id, summary string) huma.Operation {
-	return huma.Operation{Method: method, Path: wire.Prefix + path, OperationID: id, Summary: summary, MaxBodyBytes: maxRequest}
-}
-
-// tool offers an operation over MCP too, under a name.
-func tool(name string, op huma.Operation) huma.Operation {
-	op.Tags = []string{"mcp:" + name}
-	return op
-}
-
-// ToolOf returns an operation's name over MCP, or "" if it has none, and the right that it takes.
-func ToolOf(op *huma.Operation) (name string, right board.Right) {
-	if op == nil || len(op.Tags) == 0 {
-		return "", ""
-	}
-	right, _ = op.Metadata["right"].(board.Right)
-	return strings.TrimPrefix(op.Tags[0], "mcp:"), right
-}
-
-// route registers a handler for callers who have a right.
-func route[In, Out any](r router, right board.Right, op huma.Operation, handle func(context.Context, cluster.Grant, *In) (*Out, error)) {
-	op.Metadata = map[string]any{"right": right}
-	// As middleware, so that a caller is refused before the body is read.
-	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
-		if err := r.allow(grantIn(ctx.Context()), right, op.OperationID); err != nil {
-			_, w := humago.Unwrap(ctx)
-			fail(w, err)
-		} else {
-			next(ctx)
-		}
-	}}
-	huma.Register(r.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, grantIn(ctx), in)
-		if err != nil {
-			return nil, refusal{board.AsError(err)}
-		}
-		return out, nil
+// PeerHandler serves a worker's peer port: enrolment to a host with an
+// invitation, and run output, checkpoints and the ledger to hosts of the fleet.
+func (s *Server) PeerHandler() http.Handler {
+	mux := http.NewServeMux()
+	s.Node.Serve(mux)
+	s.Node.Answer(mux, "GET logs/{run}", ownership.Monitor, func(r *http.Request) ([]byte, error) {
+		offset, _ := strconv.ParseInt(r.FormValue("offset"), 10, 64)
+		return s.readOwnLog(filepath.Base(r.PathValue("run")), offset)
 	})
+	s.Node.Answer(mux, "GET diff/{key}", ownership.Monitor, s.answerDiff)
+	s.Desk.Checkpoints.Serve(mux)
+	s.Authority.Serve(mux)
+	s.Trackers.Serve(mux)
+	s.Archivist.Serve(mux)
+	return mux
 }
 
-func (s *Server) allow(g cluster.Grant, right board.Right, operationID string) error {
-	switch monitor := s.Node.Class == ownership.Monitor; {
-	case right == board.Read:
-	case monitor && !slices.Contains([]string{createToken, runDoctor, takeBackup}, operationID):
-		return board.Errorf(board.Forbidden, "%s is a monitor, which only observes", s.Node.Name).Try("run this on a worker or a developer host")
-	case g.ReadOnly:
-		return board.Errorf(board.Forbidden, "this token is read-only, because a monitor made it").Try("muster token, on a worker")
+// serveDriver passes a driver's request to the runner.
+func (s *Server) serveDriver(w http.ResponseWriter, r *http.Request) {
+	g := grantIn(r.Context())
+	if !g.Driver {
+		fail(w, board.Errorf(board.Forbidden, "only a run's driver may call this").Try("GET "+openAPIPath))
+		return
 	}
-	return g.Actor.May(right)
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, checkpoint.MaxBytes))
+	if err == nil {
+		body, err = s.Desk.Answer(r.Context(), g, r.Method, r.URL.Path, body)
+	}
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	_, _ = w.Write(body)
 }

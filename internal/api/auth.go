@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/runner/proctree"
+	"muster/ownership"
 )
 
 type (
@@ -132,3 +134,34 @@ func (s *Server) checkSite(r *http.Request) error {
 	}
 	return nil
 }
+
+// allow refuses an operation that takes a right which the caller lacks, or lacks through this host.
+func (s *Server) allow(g cluster.Grant, right board.Right, operationID string) error {
+	switch monitor := s.Node.Class == ownership.Monitor; {
+	case right == board.Read:
+	case monitor && !slices.Contains([]string{createToken, runDoctor, takeBackup}, operationID):
+		return board.Errorf(board.Forbidden, "%s is a monitor, which only observes", s.Node.Name).Try("run this on a worker or a developer host")
+	case g.ReadOnly:
+		return board.Errorf(board.Forbidden, "this token is read-only, because a monitor made it").Try("muster token, on a worker")
+	}
+	return g.Actor.May(right)
+}
+
+func (s *Server) readOnly(g cluster.Grant) bool {
+	return g.ReadOnly || s.Node.Class == ownership.Monitor
+}
+
+// mayRead keeps a run from the output and the code of other tickets.
+func (s *Server) mayRead(g cluster.Grant, t *board.Ticket) error {
+	if own := s.Store.OpenTicket(g.Ticket); t != nil && g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Subject() != t.Key) {
+		return board.Errorf(board.Forbidden, "a run may read only the output of its own ticket, and of what it reviews").Try("muster logs " + g.Ticket.String())
+	}
+	return nil
+}
+
+// The operations that an operator may ask of a monitor, since there they write nothing.
+const (
+	createToken = "createToken"
+	runDoctor   = "runDoctor"
+	takeBackup  = "takeBackup"
+)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"muster/config"
-	"muster/internal/api/wire"
 	"muster/internal/board"
 )
 
@@ -34,7 +32,7 @@ var statuses = map[board.Code]int{
 	board.Internal:          http.StatusInternalServerError,
 }
 
-// refusal is a [wire.Failure] that huma can return as an error.
+// refusal is a wire.Failure that huma can return as an error.
 type refusal struct {
 	Cause *board.Error `json:"error"`
 }
@@ -46,12 +44,10 @@ func (r refusal) GetStatus() int { return cmp.Or(statuses[r.Cause.Code], http.St
 
 func fail(w http.ResponseWriter, err error) {
 	r := refusal{board.AsError(err)}
-	w.Header().Set("Content-Type", "application/json")
 	if r.Cause.Code == board.Unauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	w.WriteHeader(r.GetStatus())
-	_ = json.NewEncoder(w).Encode(wire.Failure{Error: r.Cause})
+	answer(w, r.GetStatus(), r)
 }
 
 // malformed words a request that huma refused before any handler saw it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -18,24 +17,13 @@ import (
 	"muster/ownership"
 )
 
-const (
-	// removalWait covers the expiry of a host that is down, and a change of voters.
-	removalWait = time.Minute
-)
-
-type hostPath struct {
-	Name string `path:"name"`
-}
+// removalWait covers the expiry of a host that is down, and a change of voters.
+const removalWait = time.Minute
 
 func (r router) fleetRoutes() {
-	route(r, board.Read, tool("status", operation(http.MethodGet, "/status", "getStatus", "Get the fleet at a glance")),
-		func(_ context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
-			return r.status(g), nil
-		})
-	route(r, board.Read, operation(http.MethodGet, "/hosts", "listHosts", "List the hosts"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Host], error) {
-			return ok(r.presentHosts(r.Node.View())), nil
-		})
+	view(r, board.Read, tool("status", operation(http.MethodGet, "/status", "getStatus", "Get the fleet at a glance")), r.status)
+	view(r, board.Read, operation(http.MethodGet, "/hosts", "listHosts", "List the hosts"),
+		func(cluster.Grant) []wire.Host { return r.presentHosts(r.Node.View()) })
 	route(r, board.Read, operation(http.MethodGet, "/owner", "rankHosts", "Rank the workers for any key"), r.owner)
 	route(r, board.Operate, operation(http.MethodPost, "/hosts/{name}/drain", "drainHost", "Stop a worker from taking tickets"), r.drain(true))
 	route(r, board.Operate, operation(http.MethodPost, "/hosts/{name}/undrain", "undrainHost", "Let a worker take tickets again"), r.drain(false))
@@ -43,17 +31,9 @@ func (r router) fleetRoutes() {
 	route(r, board.Operate, operation(http.MethodPost, "/pause", "pauseFleet", "Stop every host from starting tickets"), r.pause(true))
 	route(r, board.Operate, operation(http.MethodPost, "/resume", "resumeFleet", "Let tickets start again"), r.pause(false))
 	route(r, board.Operate, operation(http.MethodPut, "/ledger", "moveLedger", "Move the fleet to another ledger"), r.moveLedger)
-	route(r, board.Operate, operation(http.MethodPost, "/invitations", "inviteHost", "Make a single-use join token"), r.invite)
-	route(r, board.Operate, operation(http.MethodPost, "/tokens", createToken, "Make an API token"), r.token)
-	route(r, board.Read, operation(http.MethodPost, "/signin", "signIn", "Make a link that signs a browser in as the caller"), r.link)
-	route(r, board.Operate, operation(http.MethodDelete, "/tokens", "revokeTokens", "Revoke every API token"),
-		func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
-			err := r.Node.RevokeTokens(ctx, g.Actor)
-			return r.status(g), err
-		})
 }
 
-func (s *Server) status(g cluster.Grant) *reply[wire.Status] {
+func (s *Server) status(g cluster.Grant) wire.Status {
 	f := s.Health.Facts()
 	out := wire.Status{
 		Fleet: s.Node.Fleet(), Host: s.Node.Name, Class: string(s.Node.Class), URL: s.URL, Ready: s.Ready(), Paused: f.Paused,
@@ -70,7 +50,7 @@ func (s *Server) status(g cluster.Grant) *reply[wire.Status] {
 	for _, status := range board.Statuses {
 		out.Tickets[status] = counts[status]
 	}
-	return ok(out)
+	return out
 }
 
 func rostersOf(v cluster.View) map[string]ownership.Roster {
@@ -95,8 +75,8 @@ func (s *Server) owner(_ context.Context, _ cluster.Grant, in *ownerInput) (*rep
 	return ok(presentOwner(demand, runningOn, s.survey())), nil
 }
 
-func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *hostPath) (*reply[wire.Host], error) {
-	return func(ctx context.Context, g cluster.Grant, in *hostPath) (*reply[wire.Host], error) {
+func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *namePath) (*reply[wire.Host], error) {
+	return func(ctx context.Context, g cluster.Grant, in *namePath) (*reply[wire.Host], error) {
 		if err := s.Node.Drain(ctx, g.Actor, in.Name, draining); err != nil {
 			return nil, err
 		}
@@ -107,11 +87,11 @@ func (s *Server) drain(draining bool) func(context.Context, cluster.Grant, *host
 func (s *Server) pause(paused bool) func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Status], error) {
 	return func(ctx context.Context, g cluster.Grant, _ *struct{}) (*reply[wire.Status], error) {
 		err := s.Node.Pause(ctx, g.Actor, paused)
-		return s.status(g), err
+		return ok(s.status(g)), err
 	}
 }
 
-func (s *Server) remove(ctx context.Context, g cluster.Grant, in *hostPath) (*reply[wire.Host], error) {
+func (s *Server) remove(ctx context.Context, g cluster.Grant, in *namePath) (*reply[wire.Host], error) {
 	err := s.Node.Remove(ctx, g.Actor, in.Name)
 	if err == nil {
 		s.await(ctx, removalWait, func() bool { return !s.Store.Host(in.Name).Removing })
@@ -135,39 +115,4 @@ func (s *Server) moveLedger(ctx context.Context, g cluster.Grant, in *struct{ Bo
 	}
 	to, err := s.Authority.Move(ctx, g.Actor, url)
 	return ok(to), err
-}
-
-func (s *Server) invite(ctx context.Context, g cluster.Grant, in *struct{ Body wire.InvitationRequest }) (*reply[wire.Invitation], error) {
-	class := cmp.Or(ownership.Class(strings.ToLower(in.Body.Class)), ownership.Worker)
-	if !ownership.Worker.Covers(class) {
-		return nil, invalid("class", fmt.Sprintf("%.40q is not worker, developer or monitor", in.Body.Class), "muster invite --help")
-	}
-	ttl, err := duration("ttl", in.Body.TTL, time.Hour)
-	if err != nil {
-		return nil, err
-	}
-	expires := time.Now().Add(ttl)
-	v, err := s.Node.Invite(ctx, g.Actor, class, expires)
-	return ok(wire.Invitation{Token: v.Token(), Class: string(class), Expires: expires, Addresses: v.Addresses}), err
-}
-
-func (s *Server) token(_ context.Context, _ cluster.Grant, in *struct{ Body wire.TokenRequest }) (*reply[wire.Token], error) {
-	g, name := cluster.Grant{Actor: board.Operator}, cmp.Or(in.Body.Person, in.Body.Agent)
-	switch _, err := config.HostName(name); {
-	case in.Body.Person != "" && in.Body.Agent != "":
-		return nil, invalid("agent", "a token is a person's or an agent's, not both", "muster token --help")
-	case name != "" && err != nil:
-		return nil, invalid("name", fmt.Sprintf("%.70q %v", name, err), "muster token --person ada")
-	case in.Body.Person != "":
-		g.Actor = board.PersonActor(name)
-	case in.Body.Agent != "":
-		g.Actor = board.AgentActor(name)
-	}
-	ttl, err := duration("ttl", in.Body.TTL, 0)
-	if err != nil {
-		return nil, err
-	} else if ttl > 0 {
-		g.Expires = time.Now().Add(ttl)
-	}
-	return ok(wire.Token{Token: s.Node.Sign(g), Actor: string(g.Actor), ReadOnly: s.Node.Class == ownership.Monitor, Expires: g.Expires}), nil
 }

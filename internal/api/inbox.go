@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"muster/cluster"
@@ -16,9 +15,9 @@ import (
 // maxNeeds is how many needs have their actions, and are in an overview.
 const maxNeeds = 50
 
-func (s *Server) inbox(_ context.Context, g cluster.Grant, _ *struct{}) (*reply[[]wire.Need], error) {
+func (s *Server) inbox(g cluster.Grant) []wire.Need {
 	f := s.Health.Facts()
-	return ok(s.needs(g, f, f.Notices(), nil)), nil
+	return s.needs(g, f, f.Notices(), nil)
 }
 
 // needs lists what needs a person, and then those of the caller's own tickets that are not among that.
@@ -56,7 +55,7 @@ func (s *Server) offers(g cluster.Grant, t *board.Ticket) []board.Offer {
 	return board.Offers(t, s.Store, g.Actor, time.Now())
 }
 
-func (s *Server) plan(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Action], error) {
+func (s *Server) plan(cluster.Grant) []wire.Action {
 	actions, rosters := []wire.Action{}, s.Node.View().Rosters
 	for _, a := range board.Plan(s.Store.OpenTickets(0), s.Store) {
 		out := wire.Action{Stage: a.Do.Stage(), Action: string(a.Do), Key: a.Ticket.String(), Reason: a.Reason, Owner: orNull(rosters.Chores().Owner(a.Subject.String()))}
@@ -67,5 +66,5 @@ func (s *Server) plan(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.
 		}
 		actions = append(actions, out)
 	}
-	return ok(actions), nil
+	return actions
 }

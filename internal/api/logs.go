@@ -3,7 +3,12 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -17,8 +22,11 @@ import (
 	"muster/ownership"
 )
 
-// logPoll is how often a followed log is read again.
-const logPoll = 50 * time.Millisecond
+const (
+	// logPoll is how often a followed log is read again.
+	logPoll  = 50 * time.Millisecond
+	logPiece = 256 << 10
+)
 
 type logsInput struct {
 	TicketPath
@@ -34,14 +42,6 @@ func (s *Server) logs(ctx context.Context, g cluster.Grant, in *logsInput) (*hum
 	return stream(func(out lines[wire.Output]) error {
 		return (&logReader{Server: s, out: out, follow: in.Follow}).read(ctx, t.Key)
 	}), nil
-}
-
-// mayRead keeps a run from the output and the code of other tickets.
-func (s *Server) mayRead(g cluster.Grant, t *board.Ticket) error {
-	if own := s.Store.OpenTicket(g.Ticket); t != nil && g.Ticket != 0 && g.Ticket != t.Key && (own == nil || own.Subject() != t.Key) {
-		return board.Errorf(board.Forbidden, "a run may read only the output of its own ticket, and of what it reviews").Try("muster logs " + g.Ticket.String())
-	}
-	return nil
 }
 
 // logReader reads a ticket's runs one after another, each from the host that ran it.
@@ -127,4 +127,26 @@ func wholeRunes(data []byte) []byte {
 		}
 	}
 	return data
+}
+
+// readLog returns a piece of a run's output from the host that ran it, or nothing at its end.
+func (s *Server) readLog(ctx context.Context, host, run string, offset int64) ([]byte, error) {
+	// A restore brings the logs of a host that may have had another name.
+	if _, err := os.Stat(runner.LogPath(s.Settings.DataDir, run)); err == nil || host == s.Node.Name {
+		return s.readOwnLog(run, offset)
+	} else if h := s.Store.Host(host); h == nil || !h.Booted() {
+		return nil, errors.New("it is down")
+	}
+	return s.Node.Ask(ctx, 3*time.Second, host, fmt.Sprintf("GET logs/%s?offset=%d", url.PathEscape(run), offset), nil)
+}
+
+func (s *Server) readOwnLog(run string, offset int64) ([]byte, error) {
+	file, err := os.Open(runner.LogPath(s.Settings.DataDir, run))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // it has written nothing
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.NewSectionReader(file, offset, logPiece))
 }

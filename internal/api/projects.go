@@ -2,12 +2,8 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"path"
 	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	"muster/cluster"
@@ -18,40 +14,23 @@ import (
 	"muster/internal/tickets/importfile"
 )
 
-type namePath struct {
-	Name string `path:"name"`
-}
-
 func (r router) projectRoutes() {
-	route(r, board.Read, tool("projects", operation(http.MethodGet, "/projects", "listProjects", "List the projects")),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[[]*project.Project], error) {
-			return ok(append([]*project.Project{}, r.Store.Projects()...)), nil
-		})
+	view(r, board.Read, tool("projects", operation(http.MethodGet, "/projects", "listProjects", "List the projects")),
+		func(cluster.Grant) []*project.Project { return append([]*project.Project{}, r.Store.Projects()...) })
 	apply := operation(http.MethodPut, "/projects/{name}", "applyProject", "Store a project, from its file in YAML or JSON")
 	apply.MaxBodyBytes = importfile.MaxProjectBytes
 	route(r, board.Operate, apply, r.applyProject)
 	r.api.OpenAPI().Paths[apply.Path].Put.RequestBody.Required = false // the parser words an empty file better
-	route(r, board.Operate, operation(http.MethodGet, "/secrets", "listSecrets", "List the secrets, without their values"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Secret], error) {
-			return r.secrets(), nil
-		})
-	route(r, board.Operate, operation(http.MethodPut, "/secrets/{name}", "setSecret", "Register a secret"), r.setSecret)
-	route(r, board.Operate, operation(http.MethodDelete, "/secrets/{name}", "removeSecret", "Forget a secret"),
-		func(ctx context.Context, g cluster.Grant, in *namePath) (*reply[[]wire.Secret], error) {
-			err := set(ctx, r.Server, ledger.SecretKey(in.Name), nil, board.Event{Name: board.SecretSet, Actor: g.Actor, Message: in.Name + " is forgotten"})
-			return r.secrets(), err
-		})
-	route(r, board.Read, operation(http.MethodGet, "/spend", "getSpend", "Get what agents have spent, the caps, and the parked accounts"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Spend], error) { return r.spend(), nil })
+	view(r, board.Read, operation(http.MethodGet, "/spend", "getSpend", "Get what agents have spent, the caps, and the parked accounts"), r.spend)
 	route(r, board.Operate, operation(http.MethodPatch, "/spend", "setCaps", "Change the caps that are given"),
 		func(ctx context.Context, g cluster.Grant, in *struct{ Body board.Caps }) (*reply[wire.Spend], error) {
 			err := r.Node.SetCaps(ctx, g.Actor, in.Body)
-			return r.spend(), err
+			return ok(r.spend(g)), err
 		})
 	route(r, board.Operate, operation(http.MethodDelete, "/parked/{name}", "unparkAccount", "Let a parked account be used again"),
 		func(ctx context.Context, g cluster.Grant, in *namePath) (*reply[wire.Spend], error) {
 			err := set(ctx, r.Server, ledger.ParkingKey(in.Name), nil, board.Event{Name: board.AccountParked, Actor: g.Actor, Message: in.Name + " is no longer parked"})
-			return r.spend(), err
+			return ok(r.spend(g)), err
 		})
 }
 
@@ -87,45 +66,7 @@ func (s *Server) applyProject(ctx context.Context, g cluster.Grant, in *applyInp
 	return ok(p), set(ctx, s, ledger.ProjectKey(p.Name), p, board.Event{Name: board.ProjectApplied, Actor: g.Actor, Message: p.Name})
 }
 
-type secretInput struct {
-	Name string `path:"name"`
-	Body wire.SecretRequest
-}
-
-func (s *Server) setSecret(ctx context.Context, g cluster.Grant, in *secretInput) (out *reply[[]wire.Secret], err error) {
-	r := in.Body
-	secret := &ledger.Secret{Name: in.Name, Variable: r.Variable, File: r.File, Command: r.Command}
-	switch given := slices.DeleteFunc([]string{strings.TrimSpace(r.Value), r.Variable, r.File, r.Command}, func(s string) bool { return s == "" }); {
-	case !project.ValidVariable(in.Name):
-		return nil, invalid("name", fmt.Sprintf("%.70q is not a variable's name", in.Name), "muster secret set ANTHROPIC_API_KEY")
-	case len(given) != 1:
-		return nil, invalid("value", "a secret has one of a value, a variable, a file and a command", "muster secret set --help")
-	case r.File != "" && !path.IsAbs(r.File) && !strings.HasPrefix(r.File, "~/"):
-		return nil, invalid("file", "must start with / or ~/", "muster secret set --help")
-	case r.Value != "":
-		if secret.Sealed, err = s.Desk.Vault.Seal(in.Name, r.Value); err != nil {
-			return nil, board.Errorf(board.Forbidden, "%v", err).Try("run this on a worker")
-		}
-	}
-	err = set(ctx, s, ledger.SecretKey(in.Name), secret, board.Event{Name: board.SecretSet, Actor: g.Actor, Message: in.Name + " is set"})
-	return s.secrets(), err
-}
-
-func (s *Server) secrets() *reply[[]wire.Secret] {
-	all := []wire.Secret{}
-	for _, secret := range s.Store.Secrets() {
-		out := wire.Secret{Name: secret.Name, Source: "sealed", Where: secret.Variable + secret.File}
-		for source, field := range map[string]string{"variable": secret.Variable, "file": secret.File, "command": secret.Command} {
-			if field != "" {
-				out.Source = source
-			}
-		}
-		all = append(all, out)
-	}
-	return ok(all)
-}
-
-func (s *Server) spend() *reply[wire.Spend] {
+func (s *Server) spend(cluster.Grant) wire.Spend {
 	now := time.Now()
 	out := wire.Spend{Purse: s.Store.Purse(now), Days: []wire.Day{}}
 	for back := range 30 {
@@ -133,5 +74,5 @@ func (s *Server) spend() *reply[wire.Spend] {
 			out.Days = append(out.Days, wire.Day{Day: day, Usage: s.Store.Spend(day)})
 		}
 	}
-	return ok(out)
+	return out
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
@@ -66,6 +65,5 @@ func (s *Server) redeem(w http.ResponseWriter, r *http.Request) {
 		fail(w, board.Errorf(board.Unauthenticated, "this link has been used, or is more than a minute old").Try("muster open"))
 		return
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(wire.Token{Token: found.token})
+	answer(w, http.StatusOK, wire.Token{Token: found.token})
 }

@@ -47,13 +47,22 @@ func (l lines[T]) flush() error {
 }
 
 func stream[T any](produce func(lines[T]) error) *huma.StreamResponse {
-	return &huma.StreamResponse{Body: func(ctx huma.Context) {
-		_, w := humago.Unwrap(ctx)
-		w.Header().Set("Content-Type", linesType)
+	return download(linesType, func(w http.ResponseWriter) error {
 		buffer := bufio.NewWriterSize(w, 32<<10)
 		l := lines[T]{buffer, json.NewEncoder(buffer), http.NewResponseController(w)}
-		if produce(l) != nil || l.flush() != nil {
-			panic(http.ErrAbortHandler) // so that a stream cut short never looks whole
+		if err := produce(l); err != nil {
+			return err
+		}
+		return l.flush()
+	})
+}
+
+// download is a response that is written as it is made. A failure breaks the connection, so that one cut short never looks whole.
+func download(contentType string, write func(http.ResponseWriter) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		_, w := humago.Unwrap(ctx)
+		if w.Header().Set("Content-Type", contentType); write(w) != nil {
+			panic(http.ErrAbortHandler)
 		}
 	}}
 }

@@ -13,12 +13,7 @@ import (
 	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/health"
-	"muster/ownership"
 )
-
-func (s *Server) readOnly(g cluster.Grant) bool {
-	return g.ReadOnly || s.Node.Class == ownership.Monitor
-}
 
 func (s *Server) summary(g cluster.Grant, f glance, posts []wire.Post, needs int) *wire.Summary {
 	out := &wire.Summary{

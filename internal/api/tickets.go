@@ -38,8 +38,8 @@ func (r router) ticketRoutes() {
 	route(r, board.Read, get("why", "/tickets/{key}/why", "explainTicket", "Say why a ticket is not moving"), r.why)
 	route(r, board.Read, get("report", "/tickets/{key}/template", "getTemplate", "Get a report to fill in for a ticket"), r.template)
 	route(r, board.Read, operation(http.MethodGet, "/tickets/{key}/diff", "getDiff", "Get what a project's ticket has pushed"), r.diff)
-	route(r, board.Read, get("inbox", "/inbox", "listNeeds", "List what needs a person, the most pressing first"), r.inbox)
-	route(r, board.Read, get("plan", "/plan", "getPlan", "List what the workflow pass would do now, and do none of it"), r.plan)
+	view(r, board.Read, get("inbox", "/inbox", "listNeeds", "List what needs a person, the most pressing first"), r.inbox)
+	view(r, board.Read, get("plan", "/plan", "getPlan", "List what the workflow pass would do now, and do none of it"), r.plan)
 	route(r, board.Read, tool("wait", operation(http.MethodPost, "/wait", "waitForTickets", "Wait until tickets are done or can go no further")), r.wait)
 }
 

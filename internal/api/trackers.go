@@ -12,25 +12,22 @@ import (
 )
 
 func (r router) trackerRoutes() {
-	route(r, board.Read, operation(http.MethodGet, "/connections", "listConnections", "List the connections to trackers"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[[]wire.Connection], error) {
-			return r.connections(), nil
-		})
+	view(r, board.Read, operation(http.MethodGet, "/connections", "listConnections", "List the connections to trackers"), r.connections)
 	route(r, board.Operate, operation(http.MethodPost, "/connections", "connect", "Connect a tracker to a project, or only see what that would start"), r.connect)
 	route(r, board.Operate, operation(http.MethodDelete, "/connections/{name}", "disconnect", "End a connection"),
 		func(ctx context.Context, g cluster.Grant, in *namePath) (*reply[[]wire.Connection], error) {
 			err := r.Trackers.Disconnect(ctx, g.Actor, in.Name)
-			return r.connections(), err
+			return ok(r.connections(g)), err
 		})
 }
 
-func (s *Server) connections() *reply[[]wire.Connection] {
+func (s *Server) connections(cluster.Grant) []wire.Connection {
 	all := []wire.Connection{}
 	for _, c := range s.Store.Connections() {
 		poller := s.Store.Poller(c.Name)
 		all = append(all, wire.Connection{Connection: *c, Poller: poller.Host, Trouble: poller.Trouble})
 	}
-	return ok(all)
+	return all
 }
 
 func (s *Server) connect(ctx context.Context, g cluster.Grant, in *struct{ Body wire.ConnectRequest }) (*reply[wire.Connected], error) {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"muster/cluster"
 	"muster/internal/api/wire"
@@ -16,35 +15,27 @@ import (
 	"muster/ownership"
 )
 
-// The operations that an operator may ask of a monitor, since there they write nothing.
-const (
-	createToken = "createToken"
-	runDoctor   = "runDoctor"
-	takeBackup  = "takeBackup"
-)
-
 func (r router) upkeepRoutes() {
-	route(r, board.Read, operation(http.MethodGet, "/health", "getHealth", "Judge every invariant"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Health], error) {
-			f, stalls := r.Health.Look(), map[board.Stall]int{}
-			for _, class := range board.Stalls {
-				stalls[class] = f.Stalls[class]
-			}
-			return ok(wire.Health{Checks: f.Checks(), Stalls: stalls}), nil
-		})
+	view(r, board.Read, operation(http.MethodGet, "/health", "getHealth", "Judge every invariant"), r.health)
 	route(r, board.Operate, operation(http.MethodPost, "/doctor", runDoctor, "Try the paths that this host depends on"),
 		func(ctx context.Context, _ cluster.Grant, _ *struct{}) (*reply[[]doctor.Result], error) {
 			return ok(doctor.Examine(ctx, r.Health, r.Desk.Vault)), nil
 		})
-	route(r, board.Read, operation(http.MethodGet, "/keys", "getKeys", "Get the state of the gossip key and of this host's certificate"),
-		func(context.Context, cluster.Grant, *struct{}) (*reply[wire.Keys], error) {
-			return ok(r.keys(false)), nil
-		})
+	view(r, board.Read, operation(http.MethodGet, "/keys", "getKeys", "Get the state of the gossip key and of this host's certificate"),
+		func(cluster.Grant) wire.Keys { return r.keys(false) })
 	route(r, board.Operate, operation(http.MethodPost, "/keys/rotate", "rotateKey", "Give gossip a new key, and wait for the hosts that are up to have it"), r.rotate)
 
 	save := operation(http.MethodGet, "/backup", takeBackup, "Download a backup, which holds the fleet's keys")
 	save.Responses = map[string]*huma.Response{"200": {Description: "A zip file", Content: map[string]*huma.MediaType{"application/zip": {}}}}
 	route(r, board.Operate, save, r.backup)
+}
+
+func (s *Server) health(cluster.Grant) wire.Health {
+	f, stalls := s.Health.Look(), map[board.Stall]int{}
+	for _, class := range board.Stalls {
+		stalls[class] = f.Stalls[class]
+	}
+	return wire.Health{Checks: f.Checks(), Stalls: stalls}
 }
 
 func (s *Server) keys(onlyHeard bool) wire.Keys {
@@ -83,11 +74,8 @@ func (s *Server) backup(ctx context.Context, _ cluster.Grant, in *backupInput) (
 	if err != nil {
 		return nil, board.Errorf(board.HostFault, "the replica cannot be copied: %v", err).Try("free some space on this host, or ask another")
 	}
-	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+	return download("application/zip", func(w http.ResponseWriter) error {
 		defer snapshot.Close()
-		_, w := humago.Unwrap(ctx)
-		if w.Header().Set("Content-Type", "application/zip"); snapshot.Write(w, !in.NoLogs) != nil {
-			panic(http.ErrAbortHandler) // so that one cut short never looks whole
-		}
-	}}, nil
+		return snapshot.Write(w, !in.NoLogs)
+	}), nil
 }

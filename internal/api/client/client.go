@@ -160,6 +160,19 @@ func (c *Client) unreachable(err error) error {
 	return board.Errorf(board.Unreachable, "no answer from the daemon %s: %v", c.where, err).Try("muster status")
 }
 
+// Raw makes any request whose answer is one JSON value.
+func (c *Client) Raw(ctx context.Context, method, path string, body []byte) (json.RawMessage, error) {
+	return call[json.RawMessage](ctx, c, method, path, bytes.NewReader(body))
+}
+
+// Segment makes any text one segment of a path, even "" or "..".
+func Segment(text string) string {
+	if strings.Trim(text, ".") == "" {
+		text += " "
+	}
+	return url.PathEscape(text)
+}
+
 // call makes a request whose answer is one JSON value.
 func call[Out any](ctx context.Context, c *Client, method, path string, body io.Reader) (out Out, err error) {
 	err = c.do(ctx, method, path, body, func(r *http.Response) error { return decode(c, r, &out) })

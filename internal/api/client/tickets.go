@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -12,19 +11,9 @@ import (
 
 	"muster/internal/api/wire"
 	"muster/internal/board"
-	"muster/internal/board/project"
-	"muster/internal/ledger"
 )
 
 func ticketPath(key string) string { return "/tickets/" + Segment(key) }
-
-// Segment makes any text one segment of a path, even "" or "..".
-func Segment(text string) string {
-	if strings.Trim(text, ".") == "" {
-		text += " "
-	}
-	return url.PathEscape(text)
-}
 
 // Add files a ticket, and reports whether it is new or its idempotency key had filed it already.
 func (c *Client) Add(ctx context.Context, d board.Draft) (t wire.Ticket, fresh bool, err error) {
@@ -99,69 +88,6 @@ func (c *Client) Plan(ctx context.Context) ([]wire.Action, error) {
 	return get[[]wire.Action](ctx, c, "/plan")
 }
 
-// ApplyProject stores a project, from the text of its file and the directory that its paths are relative to.
-func (c *Client) ApplyProject(ctx context.Context, name, dir string, file []byte) (project.Project, error) {
-	return call[project.Project](ctx, c, http.MethodPut, "/projects/"+Segment(name)+"?dir="+url.QueryEscape(dir), bytes.NewReader(file))
-}
-
-// Projects lists the projects.
-func (c *Client) Projects(ctx context.Context) ([]project.Project, error) {
-	return get[[]project.Project](ctx, c, "/projects")
-}
-
-// SetSecret registers a secret, and lists them all.
-func (c *Client) SetSecret(ctx context.Context, name string, r wire.SecretRequest) ([]wire.Secret, error) {
-	return call[[]wire.Secret](ctx, c, http.MethodPut, "/secrets/"+Segment(name), encode(r))
-}
-
-// RemoveSecret forgets a secret, and lists the rest.
-func (c *Client) RemoveSecret(ctx context.Context, name string) ([]wire.Secret, error) {
-	return call[[]wire.Secret](ctx, c, http.MethodDelete, "/secrets/"+Segment(name), nil)
-}
-
-// Secrets lists the secrets, without their values.
-func (c *Client) Secrets(ctx context.Context) ([]wire.Secret, error) {
-	return get[[]wire.Secret](ctx, c, "/secrets")
-}
-
-// Spend returns what agents have spent, having first set those of some caps that are given.
-func (c *Client) Spend(ctx context.Context, caps board.Caps) (wire.Spend, error) {
-	if caps == (board.Caps{}) {
-		return get[wire.Spend](ctx, c, "/spend")
-	}
-	return call[wire.Spend](ctx, c, http.MethodPatch, "/spend", encode(caps))
-}
-
-// Unpark lets an account be used before its limit is due to reset.
-func (c *Client) Unpark(ctx context.Context, account string) (wire.Spend, error) {
-	return call[wire.Spend](ctx, c, http.MethodDelete, "/parked/"+Segment(account), nil)
-}
-
-// Connect connects a tracker, or in a dry run lists what that would start.
-func (c *Client) Connect(ctx context.Context, r wire.ConnectRequest) (wire.Connected, error) {
-	return call[wire.Connected](ctx, c, http.MethodPost, "/connections", encode(r))
-}
-
-// Connections lists the connections.
-func (c *Client) Connections(ctx context.Context) ([]wire.Connection, error) {
-	return get[[]wire.Connection](ctx, c, "/connections")
-}
-
-// Disconnect ends a connection, and lists the rest.
-func (c *Client) Disconnect(ctx context.Context, name string) ([]wire.Connection, error) {
-	return call[[]wire.Connection](ctx, c, http.MethodDelete, "/connections/"+Segment(name), nil)
-}
-
-// MoveLedger moves the fleet to another ledger. Each daemon then starts again.
-func (c *Client) MoveLedger(ctx context.Context, url string) (ledger.Place, error) {
-	return call[ledger.Place](ctx, c, http.MethodPut, "/ledger", encode(wire.LedgerRequest{URL: url}))
-}
-
-// Raw makes any request whose answer is one JSON value.
-func (c *Client) Raw(ctx context.Context, method, path string, body []byte) (json.RawMessage, error) {
-	return call[json.RawMessage](ctx, c, method, path, bytes.NewReader(body))
-}
-
 // Ticket returns a ticket with its history.
 func (c *Client) Ticket(ctx context.Context, key string) (wire.Ticket, error) {
 	return get[wire.Ticket](ctx, c, ticketPath(key))
@@ -228,57 +154,4 @@ func (c *Client) Events(ctx context.Context, f EventFilter, visit func(wire.Even
 		"after": {f.After}, "follow": {strconv.FormatBool(f.Follow)}, "limit": {strconv.Itoa(f.Limit)},
 	}
 	return each(ctx, c, "/events?"+query.Encode(), visit)
-}
-
-// Status returns the fleet at a glance.
-func (c *Client) Status(ctx context.Context) (wire.Status, error) {
-	return get[wire.Status](ctx, c, "/status")
-}
-
-// Hosts lists the hosts.
-func (c *Client) Hosts(ctx context.Context) ([]wire.Host, error) {
-	return get[[]wire.Host](ctx, c, "/hosts")
-}
-
-// Owner ranks the workers for a key.
-func (c *Client) Owner(ctx context.Context, key string) (wire.Owner, error) {
-	return get[wire.Owner](ctx, c, "/owner?key="+url.QueryEscape(key))
-}
-
-// Drain stops a worker from taking tickets, or lets it again.
-func (c *Client) Drain(ctx context.Context, name string, draining bool) (wire.Host, error) {
-	verb := "/undrain"
-	if draining {
-		verb = "/drain"
-	}
-	return call[wire.Host](ctx, c, http.MethodPost, "/hosts/"+Segment(name)+verb, nil)
-}
-
-// Remove removes a host for good.
-func (c *Client) Remove(ctx context.Context, name string) (wire.Host, error) {
-	return call[wire.Host](ctx, c, http.MethodDelete, "/hosts/"+Segment(name), nil)
-}
-
-// Pause stops every host from starting tickets, or lets them again.
-func (c *Client) Pause(ctx context.Context, paused bool) (wire.Status, error) {
-	verb := "/resume"
-	if paused {
-		verb = "/pause"
-	}
-	return call[wire.Status](ctx, c, http.MethodPost, verb, nil)
-}
-
-// Invite makes a join token.
-func (c *Client) Invite(ctx context.Context, r wire.InvitationRequest) (wire.Invitation, error) {
-	return call[wire.Invitation](ctx, c, http.MethodPost, "/invitations", encode(r))
-}
-
-// Token makes an API token.
-func (c *Client) Token(ctx context.Context, r wire.TokenRequest) (wire.Token, error) {
-	return call[wire.Token](ctx, c, http.MethodPost, "/tokens", encode(r))
-}
-
-// RevokeTokens ends every API token made so far.
-func (c *Client) RevokeTokens(ctx context.Context) (wire.Status, error) {
-	return call[wire.Status](ctx, c, http.MethodDelete, "/tokens", nil)
 }

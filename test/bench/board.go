@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
@@ -36,11 +32,11 @@ func (f *fleet) fill(ctx context.Context, finished, atOnce, open int) (err error
 	return err
 }
 
-func commands(ctx context.Context, f *fleet) error {
+func smallBoard(ctx context.Context, f *fleet) error {
 	if err := f.fill(ctx, 10, 10, 10); err != nil {
 		return err
 	}
-	return f.interfaces(ctx, "10 open and 10 finished")
+	return f.reviews(ctx, "10 open and 10 finished")
 }
 
 // largeBoard really runs the tickets that it needs finished, which takes minutes.
@@ -52,7 +48,7 @@ func largeBoard(ctx context.Context, f *fleet) error {
 	if _, err := f.idle(ctx, "An idle host, "+size); err != nil {
 		return err
 	}
-	return f.interfaces(ctx, size)
+	return f.reviews(ctx, size)
 }
 
 // burst is largeBoard with all of the finished tickets open at once, which leaves the heap in more pieces.
@@ -71,47 +67,6 @@ func importing(ctx context.Context, f *fleet) error {
 	})
 	row("An import of 100,000 tickets", ms(times.at(50)))
 	return err
-}
-
-// interfaces times the same operations as whole commands, over HTTP and over MCP.
-func (f *fleet) interfaces(ctx context.Context, size string) error {
-	muster := func(args ...string) *exec.Cmd {
-		return exec.CommandContext(ctx, f.binary, append([]string{"--data-dir", f.hosts[1].Dir}, args...)...)
-	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(ctx, &mcp.CommandTransport{Command: muster("mcp")}, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = session.Close() }()
-	for _, op := range []struct{ name, command, method, path, body, tool, arguments string }{
-		{"add", "add more", "POST", "/tickets", `{"title": "more"}`, "add", `{"title": "more"}`},
-		{"ls, 200 to a page", "ls", "GET", "/tickets", "", "list", `{"limit": 200}`},
-		{"show", "show T-7", "GET", "/tickets/T-7", "", "show", `{"key": "T-7"}`},
-		{"comment", "comment T-7 seen", "POST", "/tickets/T-7/comment", `{"text": "seen"}`, "comment", `{"key": "T-7", "text": "seen"}`},
-		{"inbox", "inbox", "GET", "/inbox", "", "inbox", `{}`},
-		{"a search of all, with no match", "ls --all nowhere", "GET", "/tickets?all=true&search=nowhere", "", "list", `{"all": true, "search": "nowhere"}`},
-	} {
-		var medians []string
-		for _, call := range []func(int) error{
-			func(int) error { return muster(strings.Fields(op.command)...).Run() },
-			func(int) error { _, err := f.http[1].Raw(ctx, op.method, op.path, []byte(op.body)); return err },
-			func(int) error {
-				result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: op.tool, Arguments: json.RawMessage(op.arguments)})
-				if err == nil && result.IsError {
-					err = fmt.Errorf("%s was refused", op.tool)
-				}
-				return err
-			},
-		} {
-			times, err := repeat(21, call)
-			if err != nil {
-				return err
-			}
-			medians = append(medians, ms(times.at(50)))
-		}
-		row(fmt.Sprintf("%s, %s: command, HTTP, MCP", op.name, size), strings.Join(medians, ", "))
-	}
-	return f.reviews(ctx, size)
 }
 
 // reviews times from before a delivery is sent until its sender hears that the review has been filed.

@@ -30,8 +30,8 @@ var benchmarks = []struct {
 	{"peers", peers}, {"owners", owners}, {"balance", balance}, {"crowd", crowd}, {"steady", steady},
 	{"one", alone((*fleet).measureOne)}, {"three", alone((*fleet).measureThree)}, {"river", alone((*fleet).measureRiver)}, {"nomad", alone((*fleet).measureNomad)},
 	{"memory", memory}, {"imported", imported}, {"processes", processes},
-	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"commands", commands}, {"board", largeBoard}, {"burst", burst},
-	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak}, {"page", page},
+	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"reviews", smallBoard}, {"board", largeBoard}, {"burst", burst},
+	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak}, {"page", page}, {"interfaces", interfaces},
 }
 
 var (

@@ -22,6 +22,12 @@ const painted = `new Promise(done => {
 	requestAnimationFrame(look);
 })`
 
+// shown returns how long after a time an element with a text is drawn.
+func shown(tab *browser.Tab, began time.Time, selector, text string) (time.Duration, error) {
+	at, err := browser.Eval[float64](tab, painted, selector, text)
+	return time.UnixMicro(int64(at * 1000)).Sub(began), err
+}
+
 // page times the overview with 10,000 open tickets and 100 real hosts. They share two cores with the browser, so they gossip slowly.
 func page(ctx context.Context, f *fleet) error {
 	if err := f.crowd(ctx, 100, "--probe-interval", "10s", "--probe-timeout", "5s", "--grace", "10m"); err != nil {
@@ -35,10 +41,6 @@ func page(ctx context.Context, f *fleet) error {
 		return err
 	}
 	defer tab.Close()
-	shown := func(began time.Time, selector, text string) (time.Duration, error) {
-		at, err := browser.Eval[float64](tab, painted, selector, text)
-		return time.UnixMicro(int64(at * 1000)).Sub(began), err
-	}
 	loads, err := collect(11, func(int) (time.Duration, error) {
 		link, err := f.hosts[0].API.SignIn(ctx)
 		if err = cmp.Or(err, tab.Run(chromedp.Navigate("about:blank"))); err != nil {
@@ -48,7 +50,7 @@ func page(ctx context.Context, f *fleet) error {
 		if err := tab.Run(chromedp.Navigate(link.URL)); err != nil {
 			return 0, err
 		}
-		return shown(began, ".names span:nth-child(100)", "")
+		return shown(tab, began, ".names span:nth-child(100)", "")
 	})
 	if err != nil {
 		return err
@@ -61,7 +63,7 @@ func page(ctx context.Context, f *fleet) error {
 		if err != nil {
 			return 0, err
 		}
-		took, err := shown(began, ".card", title)
+		took, err := shown(tab, began, ".card", title)
 		_, failure := f.http[0].Cancel(ctx, t.Key)
 		return took, cmp.Or(err, failure)
 	})

@@ -18,7 +18,7 @@ import (
 // scanPage is how many stored tickets a scan reads before it lets a commit in.
 const scanPage = 500
 
-// Sieve passes over stored JSON that cannot be wanted, which takes a fiftieth of the time of decoding it.
+// Sieve passes over stored JSON that cannot be wanted, which is far quicker than decoding it.
 // What passes may still not be. Its zero value passes everything. It is not safe for concurrent use.
 type Sieve struct {
 	clues  []clue

@@ -10,6 +10,7 @@ import (
 	"net/http/pprof"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"muster/cluster"
 	"muster/config"
@@ -57,7 +58,7 @@ type Server struct {
 // Handler serves the API together with what OpenHandler serves.
 func (s *Server) Handler() http.Handler {
 	routes := http.NewServeMux()
-	document := s.routes(routes)
+	document := sync.OnceValues(s.routes(routes).MarshalJSON) // which is slow
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		fail(w, board.Errorf(board.NoSuchThing, "there is no route %s %.100s", r.Method, r.URL.Path).Try("GET "+openAPIPath))
 	})
@@ -70,7 +71,13 @@ func (s *Server) Handler() http.Handler {
 		mux.HandleFunc(pattern, s.onSite(web.Serve))
 	}
 	mux.HandleFunc("POST /signin", s.onSite(s.redeem)) // its code stands in for a token
-	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, document) })
+	mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
+		if text, err := document(); err != nil {
+			fail(w, err)
+		} else {
+			answer(w, http.StatusOK, json.RawMessage(text))
+		}
+	})
 	return mux
 }
 

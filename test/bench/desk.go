@@ -74,7 +74,7 @@ func (d *desk) furnish(ctx context.Context) error {
 	d.env = append(d.host.Env, "MUSTER_DATA_DIR="+d.host.Dir, "GITHUB_TOKEN="+github.Token, "LINEAR_API_KEY="+linear.Token)
 	d.words["github"], d.words["linear"] = github.URL, linear.URL
 	d.words["connection"] = fmt.Sprintf(`{"tracker": "linear", "project": "shop", "api": %q, "token": %q}`, linear.URL, linear.Token)
-	d.words["project"] = fmt.Sprintf(`{"repo": %q, "worker": "coder", "agents": {"coder": {"kind": "command", "command": "true"}}}`, filepath.Join(d.dir, "shop.git"))
+	d.words["project"] = fmt.Sprintf(`{"repo": %q, "land": "none", "worker": "coder", "reviewer": "coder", "agents": {"coder": {"kind": "command", "command": "true"}}}`, filepath.Join(d.dir, "shop.git"))
 	for name, text := range map[string]string{"report.json": report, "one.jsonl": `{"title": "more"}`, "source/muster.yaml": d.words["project"]} {
 		if err := os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o600); err != nil {
 			return err

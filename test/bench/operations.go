@@ -38,7 +38,7 @@ var operations = []operation{
 	{command: "completion fish"},
 	{command: "completion powershell"},
 	{command: "__complete show T-", note: "a Tab"},
-	{command: "mcp", note: "to its first answer"},
+	{command: "mcp", note: "a session that only opens"},
 	{route: "GET /healthz"},
 	{route: "GET /metrics"},
 	{route: "GET /api/v1/openapi.json"},

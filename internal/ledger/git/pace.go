@@ -17,6 +17,11 @@ type pace struct {
 	looked   time.Time // a frame that is new was pushed after this, whatever its host's clock said
 	own      time.Time // when the last turn ended, if it was this host's
 
+	// Whoever pushed last is up to date, and wins the next race. So after each turn the ref is left alone for
+	// long enough that a host with an urgent change can fetch and push, however many turns a minute may have.
+	gap     time.Duration
+	counted time.Time
+
 	pause       time.Duration // the last that the remote asked for, until a push goes through
 	pausedUntil time.Time
 	rest        time.Duration // the last after a refusal, which holds back even what is urgent
@@ -41,11 +46,14 @@ func later(a, b time.Time) time.Time {
 func (p *pace) count(at time.Time, own bool, now time.Time) {
 	ago := max(0, min(now.Sub(at), now.Sub(p.looked)))
 	p.drained = now.Add(min(later(p.drained, now.Add(-ago)).Sub(now)+p.interval, 2*p.interval))
-	p.own = time.Time{}
+	p.own, p.counted = time.Time{}, now.Add(-ago)
 	if own {
-		p.own = now
+		p.own, p.counted = now, now
 	}
 }
+
+// pushed takes note of a push that went through.
+func (p *pace) pushed(took time.Duration) { p.pause, p.rest, p.gap = 0, 0, min(3*took, courtesy) }
 
 // slowDown obeys a remote that has asked for it: for as long as it says, or else for a minute and then longer.
 func (p *pace) slowDown(asked time.Duration, now time.Time) {
@@ -69,7 +77,7 @@ func (p *pace) early(now time.Time, urgent bool) *ledger.Early {
 	if !p.own.IsZero() {
 		turn = later(turn, p.own).Add(min(courtesy, p.interval/4))
 	}
-	turn = later(turn, p.pausedUntil)
+	turn = later(later(turn, p.counted.Add(p.gap)), p.pausedUntil)
 	if urgent {
 		turn = now
 	}

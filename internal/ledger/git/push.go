@@ -29,9 +29,11 @@ func (l *Ledger) push(ctx context.Context, ref, from, to string) error {
 	}
 	defer os.RemoveAll(path)
 	git := l.git.With("GIT_TRACE_PACKET="+path, "GIT_TRACE_CURL="+path, "GIT_TRACE_CURL_NO_DATA=1", "GIT_TRACE_REDACT=1")
+	git.Patience = 0
+	began := time.Now()
 	out, err := git.Run(ctx, "push", "--porcelain", "--no-follow-tags", "--force-with-lease="+ref+":"+from, "--", l.config.Remote, to+":"+ref)
 	if err == nil {
-		l.update(func() { l.pace.pause, l.pace.rest = 0, 0 })
+		l.update(func() { l.pace.pushed(time.Since(began)) })
 		return nil
 	}
 	trace, unread := os.ReadFile(path)

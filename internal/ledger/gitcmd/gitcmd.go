@@ -21,7 +21,7 @@ type Git struct {
 	Dir      string
 	Env      []string
 	Start    func(*exec.Cmd) error
-	Patience time.Duration // with a remote that is silent
+	Patience time.Duration // with a remote that is silent; 0 leaves that to the caller, and git's trace too
 }
 
 // Env is in the environment of every git.
@@ -60,7 +60,7 @@ func (g Git) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...stri
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &complaint
 	cmd.WaitDelay = time.Second
 	var err error
-	if _, talks := talkers[args[0]]; talks {
+	if _, talks := talkers[args[0]]; talks && g.Patience > 0 {
 		err = g.talk(cmd, giveUp)
 	} else {
 		err = g.run(cmd)

@@ -74,7 +74,10 @@ func (m *model) check(t *rapid.T, s *Store) {
 		}
 	}
 	s.last = 30
-	if found := len(slices.Collect(s.AllTickets(0, "findable", "canceled"))); found < counts[board.Canceled] {
+	var sieve Sieve
+	sieve.Need(nil, "findable")
+	sieve.Need(nil, "canceled")
+	if found := len(slices.Collect(s.Sifted(0, &sieve))); found < counts[board.Canceled] {
 		t.Fatalf("a search finds %d of %d", found, counts[board.Canceled])
 	}
 	for status, n := range s.Counts() {

@@ -98,7 +98,7 @@ func (a *Archivist) Sweep(ctx context.Context, before time.Time) ([]*ledger.Volu
 func (a *Archivist) Eligible(before time.Time, visit func(*board.Ticket) bool) {
 	var needed map[board.Key]bool
 	excess := a.excess()
-	for t := range a.Store.AllTickets(0) {
+	for t := range a.Store.Sifted(0, nil) {
 		switch {
 		case excess <= 0 && t.Created.After(before): // as all after it were
 			return

@@ -39,6 +39,7 @@ func (g Git) talk(cmd *exec.Cmd, giveUp context.CancelCauseFunc) error {
 	defer heard.Close()
 	defer trace.Close()
 	var p pulse
+	cmd.Args = slices.DeleteFunc(cmd.Args, func(arg string) bool { return arg == "--quiet" }) // which would hide a long resolving of deltas
 	cmd.Args = slices.Insert(cmd.Args, len(settings)+2, talkers[cmd.Args[len(settings)+1]]...)
 	cmd.Env, cmd.ExtraFiles = append(cmd.Env, "GIT_TRACE_PACKET=3", "GIT_TRACE_PACKFILE=3"), []*os.File{trace}
 	cmd.Stderr = io.MultiWriter(cmd.Stderr, &p)

@@ -133,8 +133,14 @@ func (s *storm) blow(least int) {
 	s.history.Acks, s.history.Waits = calls.Acks, calls.Waits
 	s.judge()
 	takeovers, lost := s.contests()
+	landings := 0
+	for _, t := range s.history.Tickets {
+		if t.Landed != "" {
+			landings++
+		}
+	}
 	s.Logf("%d faults, %d tickets, %d acknowledged writes, %d claims lost, %d takeovers, %d landings, %d ticks",
-		struck, len(s.history.Tickets), len(s.history.Acks), lost, takeovers, len(s.history.Landed)-1, len(s.history.Ticks))
+		struck, len(s.history.Tickets), len(s.history.Acks), lost, takeovers, landings, len(s.history.Ticks))
 	if !s.rough(least) {
 		s.Error("too few takeovers or contested claims")
 	}

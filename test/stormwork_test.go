@@ -25,6 +25,7 @@ work() { for _ in $(seq "$1"); do tick works; sleep 0.2; done; }
 
 const (
 	stormCommand  = ticking + `work $STEPS; [ "$MUSTER_GENERATION" -gt $FAILS ] || { tick fails; exit 1; }; tick succeeds`
+	stormHang     = ticking + `tick fails; work 3000` // and only its time-out ends it
 	stormReview   = ticking + `work 2; if [ $REJECTS = yes ]; then echo 'VERDICT: REJECT'; tick succeeds; else ` + approves + `; tick approves; fi`
 	stormWorker   = ticking + `for i in $(seq 15); do edit=edit.$MUSTER_TICKET.$MUSTER_GENERATION.$i; echo work > $edit && tick edits $edit; sleep 0.2; done; tick succeeds`
 	stormReviewer = ticking + `work 2; ` + approves + `; tick approves "$(git rev-parse HEAD)"`
@@ -78,6 +79,8 @@ func (s *storm) draft(dice *rand.Rand, i int) board.Draft {
 	}}
 	if dice.IntN(3) == 0 {
 		d.Review = stormReview
+	} else if dice.IntN(20) == 0 {
+		d.Run, d.Timeout = stormHang, "3s"
 	}
 	return d
 }
@@ -100,8 +103,11 @@ func recorded(t wire.Ticket) history.Ticket {
 	if t.Waiting != nil {
 		r.Waiting = *t.Waiting
 	}
-	if len(t.Reports) > 0 && t.Role == string(board.Task) {
-		r.Commit = t.Reports[len(t.Reports)-1].Commit
+	r.Lands = t.Project != "" && t.Role == string(board.Task)
+	if n := len(t.Reports); n > 0 {
+		if r.Evidence = len(t.Reports[n-1].Evidence); r.Lands {
+			r.Commit = t.Reports[n-1].Commit
+		}
 	}
 	return r
 }
@@ -147,7 +153,7 @@ func (s *storm) record() {
 		s.must(err)
 		h.Pushes = append(h.Pushes, run)
 	}
-	h.Landed = setOf(s.shop.git("rev-list --first-parent main"))
+	h.Landed = setOf(s.shop.git("rev-list main"))
 	h.Kept = setOf(s.shop.sh(`git clone -q --mirror "$REMOTE" .
 		for bundle in $(find ` + s.dir + ` -name '*.bundle'); do git fetch -q "$bundle" "refs/muster/saved:refs/found/$((n += 1))"; done
 		git log --all --format= --name-only; find ` + s.dir + ` -name 'edit.*' -printf '%f\n'`))

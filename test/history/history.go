@@ -21,21 +21,23 @@ type History struct {
 	Acks   []Ack
 	Ticks  []Tick          // in the order that they happened
 	Pushes []Run           // the author of each new head of a ticket's branch, in the remote's order
-	Landed map[string]bool // the commits of the base
+	Landed map[string]bool // every commit that the base has in its history
 	Kept   map[string]bool // the edits that are on the remote or on some host
 	Wiped  map[Run]bool    // the runs whose host's disk was destroyed
 }
 
 // Ticket is what a host shows of one.
 type Ticket struct {
-	Key     board.Key
-	Title   string
-	Status  board.Status
-	Mode    board.Mode
-	Waiting string    // why
-	Review  board.Key // its latest
-	Commit  string    // that it delivered, if it belongs to a project
-	Landed  string
+	Key      board.Key
+	Title    string
+	Status   board.Status
+	Mode     board.Mode
+	Waiting  string    // why
+	Review   board.Key // its latest
+	Evidence int       // the anchors of its latest report
+	Lands    bool      // it is a project's work
+	Commit   string    // that it delivered
+	Landed   string
 }
 
 // Ack is a write whose caller was told that it had been made: a new ticket's title, or else a comment.

@@ -22,7 +22,7 @@ func oneWriter(h *History, violated report) {
 			claims[run] = e.Host
 		case delivers(e) && run != holder[e.Ticket]:
 			violated("%v delivered, while the claim was that of %v", run, holder[e.Ticket])
-		case delivers(e) && ended[run].Host == "" && h.Tickets[e.Ticket].Commit == "":
+		case delivers(e) && ended[run].Host == "" && !h.Tickets[e.Ticket].Lands:
 			// A project's run may deliver a phase that an earlier one finished, and P6 checks its commit.
 			violated("%v delivered a result that it never had", run)
 		}
@@ -97,18 +97,18 @@ func nothingStranded(h *History, violated report) {
 }
 
 // The bounds as the manual gives them, so that a change to the product's own does not move them.
-const attempts, rejections, takeovers = 3, 3, 5
+const attempts, returns, takeovers = 3, 3, 5
 
 // cyclesStop is P5. No cycle passes its bound, and only a run's own failure costs an attempt.
 func cyclesStop(h *History, violated report) {
-	type spent struct{ attempts, rejections, takeovers int }
+	type spent struct{ attempts, returns, takeovers int }
 	all, failed := map[board.Key]spent{}, h.did(Fails)
 	claimed := map[board.Key]ownership.Generation{}
 	for _, e := range h.Ledger() {
 		s, run := all[e.Ticket], Run{e.Ticket, e.Generation}
 		switch e.Name {
 		case board.TicketClaimed:
-			if claimed[e.Ticket] = e.Generation; s.attempts >= attempts || s.rejections >= rejections || s.takeovers >= takeovers {
+			if claimed[e.Ticket] = e.Generation; s.attempts >= attempts || s.returns >= returns || s.takeovers >= takeovers {
 				violated("%v started, having spent %+v", run, s)
 			}
 		case board.TicketLanding:
@@ -121,8 +121,8 @@ func cyclesStop(h *History, violated report) {
 			if e.Generation > claimed[e.Ticket] {
 				s.takeovers++
 			}
-		case board.TicketRejected:
-			s.rejections++
+		case board.TicketRejected, board.TicketRefused:
+			s.returns++
 		case board.TicketReturned:
 			s.attempts = 0
 		case board.TicketRetried, board.TicketRepulled:
@@ -153,12 +153,12 @@ func doneIsChecked(h *History, violated report) {
 	for _, t := range h.Tickets {
 		switch {
 		case t.Status != board.Done:
-		case !rounds[t.Key].delivered:
-			violated("%s is done, with no delivery in this round", t.Key)
+		case !rounds[t.Key].delivered || t.Evidence == 0:
+			violated("%s is done, with no evidence delivered in this round", t.Key)
 		case t.Mode != board.Off && (!rounds[t.Key].approved || t.Review == t.Key || !slices.Contains(approvals[t.Review], t.Commit)):
 			violated("%s is done, and no other run approved what it delivered (%q)", t.Key, t.Commit)
-		case t.Commit != "" && !h.Landed[t.Landed]:
-			violated("%s is done, and the base lacks its commit %q", t.Key, t.Landed)
+		case t.Lands && (!h.Landed[t.Commit] || !h.Landed[t.Landed]):
+			violated("%s is done, and the base lacks its commit %q or its landing %q", t.Key, t.Commit, t.Landed)
 		}
 	}
 }

@@ -46,7 +46,7 @@ type daemon struct {
 }
 
 func (w *world) start(m *machine) {
-	w.say(m.name, "starts")
+	w.say(m.label, "starts")
 	w.calmFrom = max(w.calmFrom, w.now+2*grace)
 	d := &daemon{
 		machine: m, w: w, replica: view{w.origin, map[string]int{}}, breaker: recovery.Breaker{Cooldown: 5 * time.Second},
@@ -66,7 +66,7 @@ func (w *world) start(m *machine) {
 
 // exit ends the daemon. Its keeper kills its runs, and the next daemon in this home finds them lost.
 func (d *daemon) exit(why string) {
-	d.w.say(d.name, "ends: "+why)
+	d.w.say(d.label, "ends: "+why)
 	d.daemon = nil
 	d.killAll("its daemon died")
 }
@@ -110,7 +110,7 @@ func (d *daemon) editHost(name string, edit func(*ownership.Host, cluster.Tell),
 }
 
 func (d *daemon) condition() recovery.Condition {
-	return recovery.Condition{Now: d.clock(), Fault: d.breaker.Open(d.clock())}
+	return recovery.Condition{Now: d.clock(), Addr: d.name, Fault: d.breaker.Open(d.clock())}
 }
 
 func (d *daemon) beat() {
@@ -128,8 +128,10 @@ func (d *daemon) beat() {
 			due, err = d.tenure.Outwait(self, d.contact.Since, d.clock())
 		}
 		switch {
-		case err != nil || self.Phase == ownership.Removed:
-			d.exit(fmt.Sprint(self.Phase, ", ", err))
+		case err != nil:
+			d.exit(err.Error())
+		case self.Phase == ownership.Removed:
+			d.exit("it has been removed")
 		case duty == recovery.Outwait:
 			d.editHost(d.name, func(h *ownership.Host, tell cluster.Tell) {
 				for _, a := range due {

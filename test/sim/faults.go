@@ -12,6 +12,7 @@ import (
 // machine is where a daemon runs. Each of its faults lasts until a true time.
 type machine struct {
 	name    string
+	label   string // in the trace, where a copy has a prime
 	home    ownership.Home
 	skew    time.Duration
 	rate    float64 // of its clock
@@ -21,8 +22,8 @@ type machine struct {
 	paused, asleep, deaf, mute, lossy, slow, shunned, broken time.Duration
 }
 
-func (w *world) newMachine(name string) *machine {
-	m := &machine{name: name, skew: w.upTo(4*time.Second) - 2*time.Second, rate: 0.97 + 0.06*w.dice.Float64()}
+func (w *world) newMachine(name, label string) *machine {
+	m := &machine{name: name, label: label, skew: w.upTo(4*time.Second) - 2*time.Second, rate: 1 - w.Drift + 2*w.Drift*w.dice.Float64()}
 	w.machines = append(w.machines, m)
 	w.powerOn(m)
 	return m
@@ -38,7 +39,7 @@ func (w *world) join() {
 	w.operate(func(c *ledger.Change) {
 		ledger.Put(c, ledger.HostKey(name), &ownership.Host{Name: name, Class: ownership.Worker, Phase: ownership.Enrolled})
 	})
-	w.newMachine(name)
+	w.newMachine(name, name)
 }
 
 // fault is something that befalls a machine, until a time.
@@ -51,7 +52,7 @@ type fault struct {
 var outages = []fault{
 	{"its daemon crashes", func(w *world, m *machine, until time.Duration) { w.crash(m, until, w.start) }},
 	{"it loses power", func(w *world, m *machine, until time.Duration) { w.crash(m, until, w.powerOn) }},
-	{"it sleeps", func(_ *world, m *machine, until time.Duration) { m.paused, m.asleep = until, until }},
+	{"it sleeps", func(_ *world, m *machine, until time.Duration) { extend(until, &m.paused, &m.asleep) }},
 }
 
 var faults = append([]fault{
@@ -60,23 +61,36 @@ var faults = append([]fault{
 			w.after(at-w.now, func() { w.crash(m, w.now+w.upTo(time.Second), w.start) })
 		}
 	}},
-	{"its daemon is paused", func(_ *world, m *machine, until time.Duration) { m.paused = until }},
-	{"it is cut off", func(_ *world, m *machine, until time.Duration) { m.deaf, m.mute = until, until }},
-	{"it hears nothing", func(_ *world, m *machine, until time.Duration) { m.deaf = until }},
-	{"it is not heard", func(_ *world, m *machine, until time.Duration) { m.mute = until }},
-	{"it loses a third of its messages", func(_ *world, m *machine, until time.Duration) { m.lossy = until }},
-	{"its messages are late", func(_ *world, m *machine, until time.Duration) { m.slow = until }},
-	{"its gossip is cut", func(_ *world, m *machine, until time.Duration) { m.shunned = until }},
-	{"it cannot launch", func(_ *world, m *machine, until time.Duration) { m.broken = until }},
-	{"the ledger is away", func(w *world, _ *machine, until time.Duration) { w.awayTill = until }},
+	{"its daemon is paused", func(_ *world, m *machine, until time.Duration) { extend(until, &m.paused) }},
+	{"it is cut off", func(_ *world, m *machine, until time.Duration) { extend(until, &m.deaf, &m.mute) }},
+	{"it hears nothing", func(_ *world, m *machine, until time.Duration) { extend(until, &m.deaf) }},
+	{"it is not heard", func(_ *world, m *machine, until time.Duration) { extend(until, &m.mute) }},
+	{"it loses a third of its messages", func(_ *world, m *machine, until time.Duration) { extend(until, &m.lossy) }},
+	{"its messages are late", func(_ *world, m *machine, until time.Duration) { extend(until, &m.slow) }},
+	{"its gossip is cut", func(_ *world, m *machine, until time.Duration) { extend(until, &m.shunned) }},
+	{"it cannot launch", func(_ *world, m *machine, until time.Duration) { extend(until, &m.broken) }},
+	{"the ledger is away", func(w *world, _ *machine, until time.Duration) { extend(until, &w.awayTill) }},
 	{"a host joins", func(w *world, _ *machine, _ time.Duration) { w.join() }},
-	{"it is copied", func(w *world, m *machine, _ time.Duration) { w.newMachine(m.name).results = slices.Clone(m.results) }},
+	{"it is copied", func(w *world, m *machine, _ time.Duration) {
+		w.newMachine(m.name, m.label+"'").results = slices.Clone(m.results)
+	}},
 	{"it is removed", (*world).remove},
 }, outages...)
 
-func (w *world) strike() {
+// extend has some faults last until a time, if they would end sooner.
+func extend(until time.Duration, ends ...*time.Duration) {
+	for _, end := range ends {
+		*end = max(*end, until)
+	}
+}
+
+// strike has a fault befall the named host, or else any.
+func (w *world) strike(name string) {
 	f, m, lasts := w.kinds[w.dice.IntN(len(w.kinds))], w.machines[w.dice.IntN(len(w.machines))], w.upTo(3*grace)
-	w.say(m.name, fmt.Sprintf("FAULT %s, for %v", f.name, lasts.Round(time.Millisecond)))
+	if i := slices.IndexFunc(w.machines, func(m *machine) bool { return m.name == name }); i >= 0 {
+		m = w.machines[i]
+	}
+	w.say(m.label, fmt.Sprintf("FAULT %s, until %.3f", f.name, (w.now+lasts).Seconds()))
 	w.calmFrom = max(w.calmFrom, w.now+lasts+4*grace)
 	f.strike(w, m, w.now+lasts)
 }

@@ -39,9 +39,12 @@ func (d *daemon) call(serve func() error, done func(error)) {
 	d.after(grace/2, func() { answer(errSilence) })
 	if takes, arrives := d.w.travel(d.machine, d.mute); arrives {
 		d.w.after(takes, func() {
+			before := d.w.ledger.head
 			err, head := serve(), d.w.ledger.head
 			if takes, arrives := d.w.travel(d.machine, d.deaf); arrives {
 				d.after(takes, func() { d.advance(head); answer(err) })
+			} else if head != before {
+				d.w.say(d.label, "its commit was applied, and the answer is lost")
 			}
 		})
 	}

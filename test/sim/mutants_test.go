@@ -16,6 +16,7 @@ var mutants = []struct{ promise, without, file, has, gets string }{
 	{"P3", "the commit's conditions", "internal/ledger/change.go", "c.reads[string(key)] = entry", ""},
 	{"P4", "the takeover", "recovery/plan.go", "if !h.In(t.Fence.Boot) {", "if false {"},
 	{"P5", "the bound on attempts", "internal/board/ticket.go", "MaxAttempts  = 3", "MaxAttempts = 6"},
+	{"P5", "the bound on returns", "internal/board/ticket.go", "MaxReturns = 3", "MaxReturns = 6"},
 	{"P5", "excusing a host's fault", "internal/board/run.go", "case end.Outcome == Failed:", "case end.Outcome == Failed || end.Outcome == Lost:"},
 	{"P6", "reading the verdict", "internal/board/verdict.go", "Approves: first == ApproveLine", "Approves: true"},
 	{"P6", "the landing", "internal/board/landing.go", "return p == nil || p.Land != project.NoLand", "return p.Land == project.NoLand"},

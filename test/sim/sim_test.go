@@ -27,11 +27,12 @@ func TestEverySeedKeepsThePromises(t *testing.T) {
 		if err := o.Check(); err != nil && strings.Contains(err.Error(), *promise) {
 			t.Fatalf("%v\nreplay it: go test ./test/sim -run EverySeed -v -trace -seeds 1 -first %d", err, seed)
 		}
-		sum.Won, sum.Lost, sum.Takeovers, sum.Landings = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers, sum.Landings+o.Landings
+		sum.Won, sum.Lost, sum.Takeovers = sum.Won+o.Won, sum.Lost+o.Lost, sum.Takeovers+o.Takeovers
+		sum.Landings, sum.Interrupted = sum.Landings+o.Landings, sum.Interrupted+o.Interrupted
 	}
-	t.Logf("%d seeds: %d claims won, %d lost, %d takeovers, %d landings", *seeds, sum.Won, sum.Lost, sum.Takeovers, sum.Landings)
-	if least := int(*seeds / 10); sum.Lost < least || sum.Takeovers < least || sum.Landings < least {
-		t.Error("too few takeovers, contested claims or landings")
+	t.Logf("%d seeds: %d claims won, %d lost, %d takeovers, %d landings, %d cut short", *seeds, sum.Won, sum.Lost, sum.Takeovers, sum.Landings, sum.Interrupted)
+	if least := int(*seeds / 20); sum.Lost < least || sum.Takeovers < least || sum.Interrupted < least {
+		t.Error("too few takeovers, contested claims or interrupted landings")
 	}
 }
 

@@ -17,7 +17,8 @@ type run struct {
 	fence   ownership.Fence
 	command string
 	project *board.Ticket // as it was claimed, if it is a project's
-	steps   int           // left
+	frozen  bool
+	steps   int // left
 	end     board.Ending
 }
 
@@ -59,7 +60,13 @@ func (d *daemon) work(r *run) {
 		return
 	}
 	d.w.after(step, func() { d.work(r) })
-	if d.w.now < d.asleep || d.clock().After(d.leave) {
+	if d.w.now < d.asleep {
+		return
+	} else if lapsed := d.clock().After(d.leave); lapsed != r.frozen {
+		r.frozen = lapsed
+		d.w.say(d.label, fmt.Sprintf("%s/%d is %s", r.ticket, r.fence.Generation, map[bool]string{true: "frozen", false: "thawed"}[lapsed]))
+	}
+	if r.frozen {
 		return
 	}
 	tick := history.Tick{Ticket: r.ticket, Generation: r.fence.Generation, Host: d.name, Did: history.Works}
@@ -100,8 +107,11 @@ func (d *daemon) killAll(why string) {
 
 func (d *daemon) end(r *run, outcome board.Outcome, detail string) {
 	r.end.Result, d.results = board.Result{Outcome: outcome, Detail: detail}, append(d.results, r)
+	if r.command == lands && outcome == board.Lost {
+		d.w.Interrupted++
+	}
 	if d.w.Trace != nil {
-		d.w.say(d.name, fmt.Sprintf("%s/%d %s: %s", r.ticket, r.fence.Generation, outcome, detail))
+		d.w.say(d.label, fmt.Sprintf("%s/%d %s: %s", r.ticket, r.fence.Generation, outcome, detail))
 	}
 	d.after(0, func() {
 		d.breaker.Observe(r.end, d.clock())

@@ -29,7 +29,9 @@ const (
 type Scenario struct {
 	Seed                  uint64
 	Hosts, Slots, Tickets int
-	Faults                int
+	Faults                int           // at any host and time
+	Ambushes              int           // more faults, each at a host that has just claimed or begun to land
+	Drift                 float64       // how much faster or slower than the truth a clock may run
 	Over                  time.Duration // the time in which tickets are filed and faults begin
 	Work                  time.Duration // the longest that a run takes
 	Lag                   time.Duration // the longest that news of a commit waits to be sent
@@ -43,15 +45,16 @@ type Scenario struct {
 func Small(seed uint64) Scenario {
 	dice := rand.New(rand.NewPCG(seed, 1))
 	return Scenario{
-		Seed: seed, Hosts: 2 + dice.IntN(5), Slots: 1 + dice.IntN(3), Tickets: 8, Faults: 10,
-		Over: 40 * time.Second, Work: 20 * time.Second, kinds: faults, file: (*world).fileThroughAHost,
+		Seed: seed, Hosts: 2 + dice.IntN(5), Slots: 1 + dice.IntN(3), Tickets: 8, Faults: 6, Ambushes: 6, Drift: 0.075,
+		Over: 20 * time.Second, Work: 10 * time.Second, Lag: time.Duration(dice.IntN(3)) * 150 * time.Millisecond,
+		kinds: faults, file: (*world).fileThroughAHost,
 	}
 }
 
 // Large returns a scenario that gives each host the same load at any size: 100 tickets, and a one in ten chance of a crash or a sleep.
 func Large(seed uint64, hosts int) Scenario {
 	return Scenario{
-		Seed: seed, Hosts: hosts, Slots: 4, Tickets: 100 * hosts, Faults: max(1, hosts/10),
+		Seed: seed, Hosts: hosts, Slots: 4, Tickets: 100 * hosts, Faults: max(1, hosts/10), Drift: 0.03,
 		Over: 100 * time.Second, Work: 4 * time.Second, Lag: 200 * time.Millisecond, kinds: outages, file: (*world).fileInBulk,
 	}
 }
@@ -65,6 +68,7 @@ type Outcome struct {
 // Counts is what a run cost.
 type Counts struct {
 	Won, Lost, Takeovers, Landings int
+	Interrupted                    int // landings whose host was lost
 	Moved                          int // tickets that went on elsewhere, once their host had gone
 	Commits, Refused, Syncs        int
 	Written                        int // bytes, each of which every host is sent
@@ -101,7 +105,7 @@ func Run(s Scenario) Outcome {
 		w.after(w.upTo(s.Over), func() { s.file(w, i) })
 	}
 	for range s.Faults {
-		w.after(w.upTo(s.Over), w.strike)
+		w.after(w.upTo(s.Over), func() { w.strike("") })
 	}
 	for quiet := time.Duration(0); w.now-quiet < 3*grace && w.now-w.moved < patience+s.Over; {
 		next, _ := w.agenda.DeleteMin()
@@ -122,9 +126,12 @@ func Run(s Scenario) Outcome {
 }
 
 func recorded(t *board.Ticket, why scheduler.Wait) history.Ticket {
-	r := history.Ticket{Key: t.Key, Title: t.Title, Status: t.Status, Mode: t.Mode, Waiting: why.Reason, Review: t.ReviewKey, Landed: t.Landed}
-	if t.Delivery != nil && t.Audit == nil {
+	r := history.Ticket{Key: t.Key, Title: t.Title, Status: t.Status, Mode: t.Mode, Waiting: why.Reason, Review: t.ReviewKey, Landed: t.Landed, Lands: t.Project != "" && t.Audit == nil}
+	if t.Delivery != nil && r.Lands {
 		r.Commit = t.Delivery.Commit
+	}
+	if t.Delivery != nil {
+		r.Evidence = len(t.Delivery.Evidence)
 	}
 	return r
 }
@@ -157,6 +164,10 @@ func (w *world) commit(c *ledger.Change) error {
 		}
 		if e.Name == board.TicketCreated || e.Name == board.TicketDone {
 			w.moved = w.now
+		}
+		if w.Ambushes > 0 && (e.Name == board.TicketClaimed && w.oneIn(10) || e.Name == board.TicketLanding && w.oneIn(2)) {
+			w.Ambushes--
+			w.after(w.upTo(w.Work/4), func() { w.strike(e.Host) })
 		}
 	}
 	for _, m := range w.machines {

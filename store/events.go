@@ -188,7 +188,7 @@ func (s *Store) commits(after ledger.Revision, ticket board.Key, sieve *Sieve) (
 	pending := s.logs // taken first: what leaves it from now on is in the file
 	s.mu.RUnlock()
 	take := func(e ledger.Entry) {
-		c := Commit{Position: ledger.Position{Revision: e.Version, Op: e.Key}}
+		c := Commit{Revision: e.Version, Op: e.Key}
 		if sieve.Passes(e.Value) {
 			c.Events = eventsOf(e)
 		}

@@ -88,7 +88,7 @@ func TestDaemonFreezesTheRunsOfAFrozenKeeper(t *testing.T) {
 	f := newFleet(t, 1, "--slots", "0")
 	ledger, worker := f.host("a"), f.join("b", "--slots", "1")
 	j, _ := worker.startJob()
-	j.signalKeeper(1, syscall.SIGSTOP)
+	j.signalKeeper(syscall.SIGSTOP)
 	ledger.kill()
 	j.awaitFirstRun("T")
 
@@ -101,7 +101,7 @@ func TestDaemonFreezesTheRunsOfAFrozenKeeper(t *testing.T) {
 func TestDeadKeepersRunsAreKilledAndResumed(t *testing.T) {
 	f := newFleet(t, 1)
 	j, a := f.host("a").startJob()
-	j.signalKeeper(1, syscall.SIGKILL)
+	j.signalKeeper(syscall.SIGKILL)
 	j.runsAfter(1)
 	j.finish(a)
 	if got := a.ticket(j.key); got.Attempts != 0 {
@@ -113,7 +113,7 @@ func TestStartUpReapsWhatOutlivedDaemonAndKeeper(t *testing.T) {
 	f := newFleet(t, 1)
 	j, a := f.host("a").startJob()
 	a.freeze()
-	j.signalKeeper(1, syscall.SIGKILL)
+	j.signalKeeper(syscall.SIGKILL)
 	a.kill()
 	j.goesOn() // the orphan, with nobody to stop it
 

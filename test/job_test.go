@@ -95,8 +95,8 @@ func (j job) awaitFirstRun(state string) {
 	})
 }
 
-func (j job) signalKeeper(generation int, signal syscall.Signal) {
-	_, keeper := j.pids(generation)
+func (j job) signalKeeper(signal syscall.Signal) {
+	_, keeper := j.pids(1)
 	j.f.must(syscall.Kill(keeper, signal))
 }
 

@@ -237,55 +237,58 @@ func TestTheLimitsOnWhatAToolReturns(t *testing.T) {
 func TestTheLimitsOnAnIssuesLists(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{"github", "linear"} {
-		t.Run(kind, func(t *testing.T) {
-			h := cappedHost(t, "--slots", "0")
-			c := h.f.withTracker(kind, h.f.newShop())
-			c.shop.apply(h, sleeps, approves, nil)
-			var blockers []*trackers.Issue
-			for range 1000 {
-				blockers = append(blockers, c.File(trackers.Issue{Title: "first", Author: trackers.Bob}))
-			}
-			issues := map[int]*trackers.Issue{}
-			for _, n := range []int{100, 1000} {
-				issues[n] = c.File(trackers.Issue{Title: "long", Author: trackers.Bob, Labels: []string{"muster"}, BlockedBy: blockers[:n]})
-				for _, text := range numbered("note %04d", n) {
-					c.Say(issues[n], trackers.Bob, text)
-				}
-			}
-			// The label that selects an issue comes last.
-			labelled := func(n int) *trackers.Issue {
-				return c.File(trackers.Issue{Title: "labelled", Author: trackers.Bob, Labels: append(numbered("l%d", n-1), "muster")})
-			}
-			crowded, seen := labelled(1000), labelled(100)
-			parents := map[int]*trackers.Issue{}
-			for n := range issues {
-				parents[n] = c.File(trackers.Issue{Title: "parent", Author: trackers.Bob, Labels: []string{"muster"}})
-				for range n {
-					c.File(trackers.Issue{Title: "part", Author: trackers.Bob, Parent: parents[n]})
-				}
-			}
-			c.Age()
-			c.connect(h)
-			for n, i := range issues {
-				got := h.ticket(c.becomes(h, i, board.Backlog).Key)
-				var heard []string
-				for _, e := range h.events(board.TicketCommented) {
-					if e.Ticket == got.Key && strings.HasPrefix(e.Message, "note") {
-						heard = append(heard, e.Message)
-					}
-				}
-				if fmt.Sprint(heard) != fmt.Sprint(numbered("note %04d", n)[n-20:]) || len(got.Origin.Blockers) != 100 {
-					t.Errorf("of %d each, it has %d blockers and the comments %q", n, len(got.Origin.Blockers), heard)
-				}
-				if got := c.becomes(h, parents[n], board.Backlog); len(got.Origin.Blockers) != 100 {
-					t.Errorf("of %d sub-issues, it waits for %d", n, len(got.Origin.Blockers))
-				}
-			}
-			c.becomes(h, seen, board.Todo)
-			if c.polls(2); (h.ticketOf(crowded).Key != "") != (kind == "linear") { // which gives the ids of them all
-				t.Errorf("with 1000 labels, its ticket is %q", h.ticketOf(crowded).Key)
-			}
-			h.checkPeak(256)
-		})
+		t.Run(kind, func(t *testing.T) { tryAnIssuesLists(t, kind) })
 	}
+}
+
+func tryAnIssuesLists(t *testing.T, kind string) {
+	t.Helper()
+	h := cappedHost(t, "--slots", "0")
+	c := h.f.withTracker(kind, h.f.newShop())
+	c.shop.apply(h, sleeps, approves, nil)
+	var blockers []*trackers.Issue
+	for range 1000 {
+		blockers = append(blockers, c.File(trackers.Issue{Title: "first", Author: trackers.Bob}))
+	}
+	issues := map[int]*trackers.Issue{}
+	for _, n := range []int{100, 1000} {
+		issues[n] = c.File(trackers.Issue{Title: "long", Author: trackers.Bob, Labels: []string{"muster"}, BlockedBy: blockers[:n]})
+		for _, text := range numbered("note %04d", n) {
+			c.Say(issues[n], trackers.Bob, text)
+		}
+	}
+	// The label that selects an issue comes last.
+	labelled := func(n int) *trackers.Issue {
+		return c.File(trackers.Issue{Title: "labelled", Author: trackers.Bob, Labels: append(numbered("l%d", n-1), "muster")})
+	}
+	crowded, seen := labelled(1000), labelled(100)
+	parents := map[int]*trackers.Issue{}
+	for n := range issues {
+		parents[n] = c.File(trackers.Issue{Title: "parent", Author: trackers.Bob, Labels: []string{"muster"}})
+		for range n {
+			c.File(trackers.Issue{Title: "part", Author: trackers.Bob, Parent: parents[n]})
+		}
+	}
+	c.Age()
+	c.connect(h)
+	for n, i := range issues {
+		got := h.ticket(c.becomes(h, i, board.Backlog).Key)
+		var heard []string
+		for _, e := range h.events(board.TicketCommented) {
+			if e.Ticket == got.Key && strings.HasPrefix(e.Message, "note") {
+				heard = append(heard, e.Message)
+			}
+		}
+		if fmt.Sprint(heard) != fmt.Sprint(numbered("note %04d", n)[n-20:]) || len(got.Origin.Blockers) != 100 {
+			t.Errorf("of %d each, it has %d blockers and the comments %q", n, len(got.Origin.Blockers), heard)
+		}
+		if got := c.becomes(h, parents[n], board.Backlog); len(got.Origin.Blockers) != 100 {
+			t.Errorf("of %d sub-issues, it waits for %d", n, len(got.Origin.Blockers))
+		}
+	}
+	c.becomes(h, seen, board.Todo)
+	if c.polls(2); (h.ticketOf(crowded).Key != "") != (kind == "linear") { // which gives the ids of them all
+		t.Errorf("with 1000 labels, its ticket is %q", h.ticketOf(crowded).Key)
+	}
+	h.checkPeak(256)
 }

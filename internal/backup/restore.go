@@ -132,10 +132,8 @@ func succeed(ctx context.Context, from source, whole ledger.Batch, o Options, pr
 		return Restored{}, err
 	}
 	t := &transfer{
-		Restored: Restored{
-			Fleet: id.Fleet(), Former: from.Fleet, Epoch: fleet.Epoch, Host: from.Host, Revision: whole.Revision, AsOf: from.AsOf,
-			Others: []string{}, Unsealed: []string{}, Stops: from.CAKey != nil && !o.Drill,
-		},
+		Fleet: id.Fleet(), Former: from.Fleet, Epoch: fleet.Epoch, Host: from.Host, Revision: whole.Revision, AsOf: from.AsOf,
+		Others: []string{}, Unsealed: []string{}, Stops: from.CAKey != nil && !o.Drill,
 		fleet: fleet, from: &secret.Vault{Key: from.CAKey}, to: &secret.Vault{Key: id.CAKey}, workers: map[string]string{},
 	}
 	if o.Drill {

@@ -114,7 +114,7 @@ func (e *Edit) Comment(key Key, kind CommentKind, text string) error {
 			event.Name, t.Answer = TicketAnswered, text
 		}
 		if resumes && t.Stop != nil {
-			t.Stop = &Stop{Move: Move{To: Todo}, By: e.by, At: e.now}
+			t.Stop = &Stop{To: Todo, By: e.by, At: e.now}
 		}
 	})
 	e.tell(key, event)

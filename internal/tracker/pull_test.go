@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -37,7 +38,9 @@ func withAcceptedTicket(t *testing.T, p Pull) (*syncer, *board.Ticket) {
 	replica.Connect(memory, ledger.Git)
 	go func() { stopped <- replica.Run(t.Context()) }()
 	t.Cleanup(func() {
-		<-stopped
+		if err := <-stopped; !errors.Is(err, context.Canceled) {
+			t.Error(err)
+		}
 		_ = replica.Close()
 	})
 	s := &syncer{

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +72,7 @@ func (d *desk) furnish(ctx context.Context) error {
 	}
 	github, linear := trackers.NewGitHub(nil, nil, ""), trackers.Linear(nil)
 	context.AfterFunc(ctx, func() { github.Close(); linear.Close() })
-	d.env = append(d.host.Env, "MUSTER_DATA_DIR="+d.host.Dir, "GITHUB_TOKEN="+github.Token, "LINEAR_API_KEY="+linear.Token)
+	d.env = slices.Concat(d.host.Env, []string{"MUSTER_DATA_DIR=" + d.host.Dir, "GITHUB_TOKEN=" + github.Token, "LINEAR_API_KEY=" + linear.Token})
 	d.words["github"], d.words["linear"] = github.URL, linear.URL
 	d.words["connection"] = fmt.Sprintf(`{"tracker": "linear", "project": "shop", "api": %q, "token": %q}`, linear.URL, linear.Token)
 	d.words["project"] = fmt.Sprintf(`{"repo": %q, "land": "none", "worker": "coder", "reviewer": "coder", "agents": {"coder": {"kind": "command", "command": "true"}}}`, filepath.Join(d.dir, "shop.git"))

@@ -160,11 +160,12 @@ func askNomad[T any](ctx context.Context, path, body string) (answer T, err erro
 		return answer, err
 	}
 	defer response.Body.Close()
-	if data, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
+	data, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
 		return answer, errors.Join(err, fmt.Errorf("%s: %s", path, data))
-	} else {
-		return answer, json.Unmarshal(data, &answer)
 	}
+	err = json.Unmarshal(data, &answer)
+	return answer, err
 }
 
 var nomadCallers = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: slots}}

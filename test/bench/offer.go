@@ -105,9 +105,10 @@ func (o *offer) account() (string, error) {
 			return "", fmt.Errorf("%s is timed or gone: take it out of untimed", name)
 		}
 	}
-	text := fmt.Sprintf("That is %d commands, %d routes of the API, %d tools and %d tabs of the page. Not timed:\n\n", counts["commands"], counts["routes"], counts["tools"], counts["tabs"])
+	var text strings.Builder
+	fmt.Fprintf(&text, "That is %d commands, %d routes of the API, %d tools and %d tabs of the page. Not timed:\n\n", counts["commands"], counts["routes"], counts["tools"], counts["tabs"])
 	for _, reason := range slices.Sorted(maps.Keys(excused)) {
-		text += fmt.Sprintf("- %s: %s.\n", strings.Join(excused[reason], ", "), reason)
+		fmt.Fprintf(&text, "- %s: %s.\n", strings.Join(excused[reason], ", "), reason)
 	}
-	return text, nil
+	return text.String(), nil
 }

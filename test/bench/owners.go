@@ -22,6 +22,7 @@ func owners(_ context.Context, f *fleet) error {
 	}
 	each := func(owner func(string) string) string {
 		r := testing.Benchmark(func(b *testing.B) {
+			b.Helper()
 			for i := 0; b.Loop(); i++ {
 				owner(keys[i%len(keys)])
 			}

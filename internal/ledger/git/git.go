@@ -61,7 +61,7 @@ var _ ledger.Site = (*Ledger)(nil)
 
 // NewKey returns a key for a fleet. Its public half is as secret as the rest, so only the fleet can write a frame.
 func NewKey() (string, error) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // a quantum attack needs the public half
 	if err != nil {
 		return "", err
 	}

@@ -41,8 +41,8 @@ func TestAnACPAgentThatSaysALot(t *testing.T) {
 	} {
 		const next = "read -r _\n"
 		o := Run(t.Context(), Turn{
-			Agent: project.Agent{Kind: project.ACP, Command: next + say(acpGreeting) + next + c.replay + say(acpSession) + next + c.turn + say(acpEnd) + next},
-			Dir:   t.TempDir(), Environ: []string{"PATH=/usr/bin:/bin"}, Policy: sandbox.Policy{Off: true}, Board: []string{"muster"}, Session: Session{ID: "kept"},
+			Kind: project.ACP, Command: next + say(acpGreeting) + next + c.replay + say(acpSession) + next + c.turn + say(acpEnd) + next,
+			Dir: t.TempDir(), Environ: []string{"PATH=/usr/bin:/bin"}, Policy: sandbox.Policy{Off: true}, Board: []string{"muster"}, Session: Session{ID: "kept"},
 			Log: io.Discard, Mask: strings.Clone, Progress: func() {}, Began: func(Session) {},
 		})
 		if o.Trouble != "" || len(o.Text) != c.want || o.Session.ID != "kept" {

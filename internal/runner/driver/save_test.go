@@ -22,7 +22,7 @@ func TestWorkThatCannotBeSavedIsNotTakenForProgress(t *testing.T) {
 		}
 	}
 	edit(`git init -q; git commit -q --allow-empty -m base; touch work`)
-	s := &saver{driver: &driver{Job: Job{Ticket: &board.Ticket{}}, dir: dir, desk: newDesk(filepath.Join(dir, "absent"), "")}, tree: repo.OpenTree(dir, sandbox.Policy{Off: true})}
+	s := &saver{driver: &driver{Ticket: &board.Ticket{}, dir: dir, desk: newDesk(filepath.Join(dir, "absent"), "")}, tree: repo.OpenTree(dir, sandbox.Policy{Off: true})}
 	for i, script := range []string{"", "", "touch more"} {
 		edit(script)
 		if err := s.save(t.Context()); err == nil || !strings.Contains(err.Error(), "absent") {

@@ -11,14 +11,15 @@ import (
 // Pool returns the hosts that may take a ticket needing labels, busy or not.
 // Held hosts make up the pool only when nobody else could ever take the ticket.
 func (r Rosters) Pool(labels []string) Roster {
-	able := func(name string) bool {
-		h := r.hosts[name]
-		return h.Slots > 0 && h.Lacks(labels) == ""
+	able := func(name string) bool { return r.hosts[name].Lacks(labels) == "" }
+	pool := r.slotted
+	if len(labels) > 0 {
+		pool = pool.Filter(able)
 	}
-	if pool := r.Dispatch.Filter(able); pool.Len() > 0 {
-		return pool
+	if pool.Len() == 0 {
+		return r.held.Filter(func(name string) bool { return r.hosts[name].Slots > 0 && able(name) })
 	}
-	return r.held.Filter(able)
+	return pool
 }
 
 // Demand is a key in search of a host.
@@ -41,17 +42,17 @@ func Place(open Roster, d Demand, self string) (owner string, turn time.Duration
 		}
 		return mix(key, host)>>1 | 1<<63
 	}
-	own, top := score(me), uint64(0)
+	own, top, ahead := score(me), uint64(0), 0
 	for i, host := range open.hashes {
 		s := score(host)
 		if s >= top {
 			owner, top = open.names[i], s
 		}
-		if may = may || host == me; s > own {
-			turn += Patience
+		if s > own {
+			ahead++
 		}
 	}
-	return owner, turn, may
+	return owner, time.Duration(ahead) * Patience, open.Has(self)
 }
 
 // Candidate is one line of a ranking.

@@ -40,8 +40,9 @@ type Rosters struct {
 	// Outage is set while this host hears none of the workers that should be up.
 	Outage bool
 
-	held  Roster // would be in Dispatch but for a restore hold
-	hosts map[string]*Host
+	slotted Roster // those of Dispatch that have slots
+	held    Roster // would be in Dispatch but for a restore hold
+	hosts   map[string]*Host
 }
 
 // NewRosters works out the rosters from the ledger's records and from gossip.
@@ -65,7 +66,9 @@ func NewRosters(hosts []*Host, l Liveness) Rosters {
 		case h.Held():
 			r.held.add(name)
 		default:
-			r.Dispatch.add(name)
+			if r.Dispatch.add(name); h.Slots > 0 {
+				r.slotted.add(name)
+			}
 		}
 	}
 	return r

@@ -83,6 +83,9 @@ func (d *daemon) advance(to *replica) {
 	}
 	d.replica.replica = to
 	for r := from; r != to; r = r.next {
+		for _, name := range r.next.edited {
+			d.replica.count(name)
+		}
 		for _, key := range r.next.changed {
 			d.dealer.Queue.Refresh(key, to)
 			d.agenda.Refresh(key, to, d.clock())
@@ -90,9 +93,6 @@ func (d *daemon) advance(to *replica) {
 		}
 	}
 	if len(from.hosts) == 0 || &from.hosts[0] != &to.hosts[0] {
-		for _, h := range to.hosts {
-			d.replica.count(h.Name)
-		}
 		d.regroup()
 	}
 	d.wake(0)

@@ -51,6 +51,7 @@ type replica struct {
 	next     *replica
 	changed  []board.Key // by that commit
 	hosts    []*ownership.Host
+	edited   []string // the hosts whose records that commit wrote
 	open     int
 }
 
@@ -98,7 +99,7 @@ func decoded[T ledger.Record](e ledger.Entry) *T {
 }
 
 func (r *replica) putHost(name string, h *ownership.Host) {
-	r.hosts = slices.Clone(r.hosts)
+	r.hosts, r.edited = slices.Clone(r.hosts), append(r.edited, name)
 	if i, known := r.seats[name]; known {
 		r.hosts[i] = h
 	} else {

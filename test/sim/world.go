@@ -55,7 +55,7 @@ func Small(seed uint64) Scenario {
 func Large(seed uint64, hosts int) Scenario {
 	return Scenario{
 		Seed: seed, Hosts: hosts, Slots: 4, Tickets: 100 * hosts, Faults: max(1, hosts/10), Drift: 0.03,
-		Over: 100 * time.Second, Work: 4 * time.Second, Lag: 200 * time.Millisecond, kinds: outages, file: (*world).fileInBulk,
+		Over: 100 * time.Second, Work: 4 * time.Second, Lag: 400 * time.Millisecond, kinds: outages, file: (*world).fileInBulk,
 	}
 }
 

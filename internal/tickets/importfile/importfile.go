@@ -84,13 +84,17 @@ func Parse(data []byte) (f File, err error) {
 	if data, err = asSaved(data); err != nil {
 		return f, err
 	}
-	if jsonStart.Match(data) {
-		f.readJSON(data)
-	} else {
+	tooMany := board.Errorf(board.TooLarge, "the file has more than %d rows", MaxRows).Try("split it, and import each part")
+	switch {
+	case !jsonStart.Match(data):
 		err = f.readCSV(data)
+	case bytes.Count(data, []byte("}\n{")) >= MaxRows: // which is far quicker than reading as many
+		return f, tooMany
+	default:
+		f.readJSON(data)
 	}
 	if f.full() && len(f.Problems) < maxProblems {
-		return File{}, board.Errorf(board.TooLarge, "the file has more than %d rows", MaxRows).Try("split it, and import each part")
+		return File{}, tooMany
 	}
 	return f, err
 }
@@ -146,6 +150,9 @@ var toggles = map[string]bool{"true": true, "yes": true, "y": true, "x": true, "
 
 // fieldName returns a heading as a field is named: "--Idempotency key" is idempotency_key.
 func fieldName(heading string) string {
+	if _, exact := fields[heading]; exact {
+		return heading
+	}
 	words := strings.FieldsFunc(heading, func(r rune) bool { return r == '-' || r == '_' || unicode.IsSpace(r) })
 	name := strings.ToLower(strings.Join(words, "_"))
 	return cmp.Or(map[string]string{"idempotencykey": "idempotency_key", "assignee": "assign"}[name], name)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"strings"
 )
@@ -68,16 +69,15 @@ func (f *File) readObject(line int, object json.RawMessage) {
 
 // members visits the members of valid JSON in order, repeats included, and reports whether it is an object.
 func members(object json.RawMessage, visit func(name string, value json.RawMessage)) bool {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, _ := decoder.ReadToken(); open.Kind() != '{' {
 		return false
 	}
-	for decoder.More() {
-		var value json.RawMessage
-		token, _ := decoder.Token()
-		name, _ := token.(string)
-		_ = decoder.Decode(&value)
-		visit(name, value)
+	for decoder.PeekKind() == '"' {
+		token, _ := decoder.ReadToken()
+		name := token.String()
+		value, _ := decoder.ReadValue()
+		visit(name, json.RawMessage(value))
 	}
 	return true
 }

@@ -15,7 +15,7 @@ func TestReportsAsTheyAreSaved(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"": "empty", clean + clean: "more follows", "{\n\"conclusion\": \"x\",\n}": "line 3 is not JSON", `{"summary": "x"}`: "summary", "{\n\"acceptance\": [{\"item\": \"1\"}]}": "line 2: acceptance.0.item", "\xff": "UTF-8",
+		"": "empty", clean + clean: "more follows", "{\n\"conclusion\": \"x\",\n}": "line 3 is not JSON", `{"summary": "x"}`: "summary", "{\n\"acceptance\": [{\"item\": \"1\"}]}": "line 2: acceptance.item", "\xff": "UTF-8",
 		strings.Repeat(" ", MaxReportBytes) + clean: "over 1 MiB", strings.Repeat("[", MaxReportBytes): "cannot read",
 	} {
 		if _, err := ParseReport([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

@@ -22,8 +22,9 @@ type Tenure struct {
 	boot  ownership.BootID
 	began bool // the ledger has shown boot
 
-	expiry Step // of a boot from another home, once that has been challenged
-	timers Timers
+	outwaited ownership.BootID // from another home
+	inherited int              // the challenges that it had when this daemon first saw it
+	timers    Timers
 }
 
 // Duty is what a beat must do.

@@ -14,17 +14,17 @@ var ErrTwin = errors.New("another daemon is running as this host")
 // another machine, or before this one restarted. This daemon cannot kill that boot's runs, and may
 // be a copy. So it challenges the boot as any peer would, and gives up if that answers.
 func (t *Tenure) Outwait(last *ownership.Host, contact, now time.Time) ([]Action, error) {
+	if t.outwaited != last.Boot {
+		t.outwaited, t.inherited = last.Boot, last.Challenges
+	}
 	step := Step{Kind: Expire, Host: last.Name, Boot: last.Boot, Challenges: last.Challenges}
 	switch {
-	case t.expiry.Boot == last.Boot && last.Answers >= t.expiry.Challenges:
+	case last.Answers > t.inherited: // an answer to an older challenge may have been sent before that boot died
 		return nil, ErrTwin
 	case last.Challenged():
-		t.expiry = step
 		due, _ := t.timers.Due([]Action{{step, last.Grace, "it has started again, and its last boot did not answer"}}, contact, now)
 		return due, nil
 	}
-	t.expiry = step
-	t.expiry.Challenges++
 	step.Kind = Challenge
 	return []Action{{Step: step, Reason: "a daemon has started as it, somewhere else"}}, nil
 }

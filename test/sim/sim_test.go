@@ -36,6 +36,17 @@ func TestEverySeedKeepsThePromises(t *testing.T) {
 	}
 }
 
+func TestSeedsThatFoundFaults(t *testing.T) {
+	for seed, fault := range map[uint64]string{
+		56204: "a dead boot's late answer made its successor take itself for a copy",
+	} {
+		o := Run(Small(seed))
+		if err := o.Check(); err != nil {
+			t.Errorf("%s: %v", fault, err)
+		}
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	play := func(seed uint64) string {
 		var text strings.Builder

@@ -98,7 +98,7 @@ func (s *Store) CatchUp(ctx context.Context) bool {
 
 // Freshen is CatchUp where that is cheap. A remote is slow to ask, and gossip tells of its changes anyway.
 func (s *Store) Freshen(ctx context.Context) {
-	if s.kind != ledger.Git {
+	if !s.kind.Traits().Paced {
 		s.CatchUp(ctx)
 	}
 }

@@ -86,7 +86,7 @@ func Open(o Options) (*Store, error) {
 
 // Connect names the ledger to follow and commit to. Call it once, before Run.
 func (s *Store) Connect(l ledger.Ledger, kind ledger.Kind) {
-	if s.ledger, s.kind, s.patience = l, kind, withVoters; kind == ledger.Git {
+	if s.ledger, s.kind, s.patience = l, kind, withVoters; kind.Traits().Paced {
 		s.patience, s.train = withRemote, newTrain(s)
 	}
 }

@@ -61,7 +61,7 @@ func (s *Store) update(ctx context.Context, build builder, send func(context.Con
 			err := s.Sync(limited)
 			cancel()
 			if err != nil {
-				return board.Errorf(board.LedgerUnavailable, "%s cannot be reached, so nothing was changed", s.kind.Authority()).Try("muster status")
+				return board.Errorf(board.LedgerUnavailable, "%s cannot be reached, so nothing was changed", s.kind.Traits().Authority).Try("muster status")
 			}
 			confirmed, needSync = true, false
 		}

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -71,4 +72,13 @@ func TestDocsListEverySetting(t *testing.T) {
 		fmt.Fprintf(&table, "| `%s` | `--%s` | %s | %s |\n", s.Key, s.Flag(), s.Default, s.Help)
 	}
 	checkTable(t, "settings.md", "| Key | Flag | Default | Meaning |", table.String())
+}
+
+func TestEveryCheckThatAlertsHasAPrometheusRule(t *testing.T) {
+	rules, err := os.ReadFile("../deploy/alerts.yml")
+	for _, i := range health.Invariants {
+		if named := regexp.MustCompile(`check=~?"([a-z_]+\|)*` + i.Name + `["|]`); i.Alerts && !named.Match(rules) {
+			t.Errorf("no rule names the check %s: %v", i.Name, err)
+		}
+	}
 }

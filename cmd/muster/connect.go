@@ -66,10 +66,11 @@ For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable
 	flags.StringVar(&r.Project, "project", "", "the project of Muster's that works the issues (required)")
 	cmd.PreRunE = required("project")
 	flags.StringVar(&r.Label, "label", "", "select issues with this label (default, if nothing else selects: muster)")
-	if name == "linear" {
+	switch name {
+	case "linear":
 		flags.StringVar(&r.Team, "team", "", "select issues of this team, by its key or its name")
 		flags.StringVar(&r.LinearProject, "linear-project", "", "select issues in this project of Linear's")
-	} else {
+	case "github":
 		flags.StringVar(&r.Repo, "repo", "", "the repository, as OWNER/NAME (default: the project's)")
 		flags.BoolVar(&r.NoIssues, "no-issues", false, "select no issue, and only open the project's pull requests")
 		cmd.MarkFlagsMutuallyExclusive("label", "no-issues")

@@ -49,7 +49,9 @@ func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobr
 		}
 		tickets, next, err := listTickets(ctx, c, page, *filter, limit)
 		return a.print(tickets, err, func() {
-			if a.printTickets(tickets); len(tickets) == 0 {
+			if a.printTickets(tickets); len(tickets) == 0 && cmd.Flags().Lookup("all") != nil && !filter.All && len(filter.Statuses) == 0 {
+				a.note("No open tickets to list. --all takes in the finished ones.")
+			} else if len(tickets) == 0 {
 				a.note("No tickets to list.")
 			} else if next != "" {
 				a.note("There are more: add --after " + next + ", or --limit 0 for all.")

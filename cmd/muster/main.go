@@ -93,6 +93,7 @@ else, and MUSTER_URL to reach a daemon over HTTP.`,
 		a.drain(true), a.drain(false), a.pause(true), a.pause(false), a.ledger(), a.demo())
 	group("upkeep", "Upkeep:", a.doctor(), a.health(), a.backup(), a.restore(), a.recover(), a.archive(), a.keys(), a.version())
 	a.followUsage(root)
+	checkBuiltIns(root)
 	return root
 }
 

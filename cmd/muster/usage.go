@@ -50,6 +50,19 @@ func (a *app) followUsage(parent *cobra.Command) {
 	}
 }
 
+// checkBuiltIns has cobra's own commands refuse a word that they do not know, where they would print help and succeed.
+func checkBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
+	completion, _, _ := root.Find([]string{"completion"})
+	parent(completion).Args = checkArguments
+}
+
 func checkArguments(cmd *cobra.Command, args []string) error {
 	next := argumentAt(cmd, len(args))
 	if next != "" && !next.optional() && (!next.repeats() || len(args) == 0) {

@@ -55,7 +55,11 @@ func anyOf[T ~string](f *filter, name string, texts []string, choices []T, field
 	for _, text := range texts {
 		word := board.Word(T(text))
 		if wanted, words = append(wanted, word), append(words, string(word)); !slices.Contains(choices, word) {
-			f.problems = append(f.problems, board.Problem{Field: name, Message: fmt.Sprintf("%.40q is not one of %s; the nearest is %s", text, choices, config.Nearest(text, choices))})
+			problem := board.Problem{Field: name, Message: fmt.Sprintf("%.40q is not one of %s", text, choices)}
+			if near := string(config.Nearest(text, choices)); config.Resembles(string(word), near) {
+				problem.Message += "; the nearest is " + near
+			}
+			f.problems = append(f.problems, problem)
 		}
 	}
 	if name != "role" { // which is not stored

@@ -111,7 +111,7 @@ func (d *daemon) open(ctx context.Context) error {
 	if err := identity.Locate(s.Ledger); err != nil {
 		return err
 	}
-	s.Grace = cmp.Or(s.Grace, identity.Ledger.Kind().Grace())
+	s.Grace = cmp.Or(s.Grace, identity.Ledger.Kind().Traits().Grace)
 	if d.store, err = store.Open(store.Options{Path: filepath.Join(s.DataDir, store.File), Silence: s.Grace / 2, Log: d.Log}); err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (f Facts) Survival() Survival {
 	}
 	switch s.Survives = max(0, s.Survives); {
 	case !f.Contact.InTouch || f.Contact.Refusal != nil:
-		s.Survives, s.Improve = 0, "restore this host's path to "+f.Ledger.Kind().Authority()
+		s.Survives, s.Improve = 0, "restore this host's path to "+f.Ledger.Kind().Traits().Authority
 	case len(down) > 0:
 		s.Improve = "start " + down[0]
 	case !embedded:

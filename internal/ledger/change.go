@@ -26,19 +26,6 @@ type Change struct {
 	whole         *Change // of which this is a part
 }
 
-// room is how much a change takes before it is full: bytes, and reads and writes. A backend must accept
-// the largest ticket besides, and a family of a thousand.
-func (k Kind) room() (bytes, records int) {
-	switch k {
-	case Etcd: // by default it takes 128 operations and 1.5 MiB
-		return 256 << 10, 100
-	case Embedded: // each member keeps the last thousand commits in memory
-		return 128 << 10, 2000
-	default:
-		return 1 << 20, 2000
-	}
-}
-
 // NewChange starts a change that reads records through read, which returns
 // an Entry with no Value and no Version for one that does not exist, and with only a Value for an archived ticket.
 func NewChange(kind Kind, read func(key string) (Entry, error)) *Change {
@@ -105,8 +92,8 @@ func (c *Change) Part(build func(*Change) error) error {
 
 // Full reports whether the change has as much as one commit should carry.
 func (c *Change) Full() bool {
-	bytes, records := c.kind.room()
-	return c.size >= bytes || len(c.reads)+len(c.writes) >= records
+	room := c.kind.Traits()
+	return c.size >= room.bytes || len(c.reads)+len(c.writes) >= room.records
 }
 
 // Sealed reports whether a [Seal] forbids the change, which now depends on that answer.

@@ -17,18 +17,27 @@ const (
 	Git      Kind = "git"
 )
 
-// Authority words what must be reached.
-func (k Kind) Authority() string {
-	return map[Kind]string{Embedded: "a majority of the ledger's voters", Etcd: "the ledger's etcd cluster", Git: "the ledger's git remote"}[k]
+// Traits are what sets one kind of ledger apart, for the code above it.
+type Traits struct {
+	Authority string        // words what must be reached
+	Grace     time.Duration // how long a host has to answer a challenge, unless it is told otherwise
+	Paced     bool          // it is slow to ask, and may take only a few commits a minute
+
+	scheme string // how its URL starts
+	// A change is full at so many bytes, or reads and writes. A backend must accept the largest ticket besides, and a family of a thousand.
+	bytes, records int
 }
 
-// Grace is how long a host has to answer a challenge, unless it is told otherwise.
-func (k Kind) Grace() time.Duration {
-	if k == Git {
-		return 40 * time.Second
-	}
-	return 6 * time.Second
+var kinds = map[Kind]Traits{
+	// Each member keeps the last thousand commits in memory.
+	Embedded: {Authority: "a majority of the ledger's voters", Grace: 6 * time.Second, scheme: "embedded", bytes: 128 << 10, records: 2000},
+	// By default it takes 128 operations and 1.5 MiB.
+	Etcd: {Authority: "the ledger's etcd cluster", Grace: 6 * time.Second, scheme: "etcd://", bytes: 256 << 10, records: 100},
+	Git:  {Authority: "the ledger's git remote", Grace: 40 * time.Second, Paced: true, scheme: "git+", bytes: 1 << 20, records: 2000},
 }
+
+// Traits returns those of the kind.
+func (k Kind) Traits() Traits { return kinds[k] }
 
 // Edition counts a fleet's tries to move its ledger. Each has revisions of its own, above those of all
 // before it, so that every version and every cursor stays true through a move.
@@ -50,11 +59,10 @@ type Place struct {
 
 // Kind is the kind of ledger that is there.
 func (p Place) Kind() Kind {
-	switch {
-	case strings.HasPrefix(p.URL, "git+"):
-		return Git
-	case strings.HasPrefix(p.URL, "etcd://"):
-		return Etcd
+	for kind, traits := range kinds {
+		if strings.HasPrefix(p.URL, traits.scheme) {
+			return kind
+		}
 	}
 	return Embedded
 }

@@ -77,15 +77,3 @@ func remember(c *ledger.Change, t *board.Ticket) {
 		ledger.Put(c, ledger.FilingKey(t.IdempotencyKey), &ledger.Filing{Ticket: t.Key})
 	}
 }
-
-// reserve takes the next n keys, and returns the first.
-func reserve(c *ledger.Change, n int) (board.Key, error) {
-	sequence, err := ledger.Get(c, ledger.SequenceKey)
-	if err != nil {
-		return 0, err
-	} else if sequence == nil {
-		sequence = &ledger.Sequence{}
-	}
-	ledger.Put(c, ledger.SequenceKey, &ledger.Sequence{Last: sequence.Last + board.Key(n)})
-	return sequence.Last + 1, nil
-}

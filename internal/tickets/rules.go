@@ -119,3 +119,15 @@ func (p published) Status(key board.Key) board.Status {
 	}
 	return ""
 }
+
+// reserve takes the next n keys, and returns the first.
+func reserve(c *ledger.Change, n int) (board.Key, error) {
+	sequence, err := ledger.Get(c, ledger.SequenceKey)
+	if err != nil {
+		return 0, err
+	} else if sequence == nil {
+		sequence = &ledger.Sequence{}
+	}
+	ledger.Put(c, ledger.SequenceKey, &ledger.Sequence{Last: sequence.Last + board.Key(n)})
+	return sequence.Last + 1, nil
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
@@ -65,7 +66,7 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 	}
 	switch {
 	case !known:
-		return refuse("tracker", "must be github or linear")
+		return refuse("tracker", "must be "+strings.Join(slices.Sorted(maps.Keys(m.Adapters)), " or "))
 	case p == nil:
 		return board.Errorf(board.NoSuchThing, "there is no project %.70q", c.Project).Try("muster project ls, or muster init in its repository")
 	case !project.ValidName(c.Name) || !project.ValidVariable(c.Secret):

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"muster/internal/api/client"
 	"muster/internal/api/wire"
 	"muster/internal/board"
 )
@@ -113,14 +114,24 @@ func steady(ctx context.Context, f *fleet) error {
 		return err
 	}
 	_, dropped, _ := strings.Cut(string(rules), "counter packets ")
-	takeovers := 0
 	for _, key := range keys {
-		t, err := f.hosts[0].API.Ticket(ctx, key)
-		if err != nil {
+		if t, err := f.hosts[0].API.Ticket(ctx, key); err != nil {
 			return err
+		} else if t.Status != board.InProgress || len(t.Runs) != 1 {
+			return fmt.Errorf("%s is %s, after these runs: %+v", key, t.Status, t.Runs)
 		}
-		takeovers += t.Takeovers
 	}
-	row("False takeovers in 10 minutes of full CPU load and 5% loss", fmt.Sprintf("%d, of %d runs; %s packets were dropped", takeovers, slots, strings.Fields(dropped)[0]))
-	return nil
+	challenges := 0
+	err = f.hosts[0].API.Events(ctx, client.EventFilter{}, func(e wire.Event) error {
+		if e.Name == string(board.HostChallenged) {
+			challenges++
+		}
+		return nil
+	})
+	packets := strings.Fields(dropped)[0]
+	if packets == "0" {
+		return errors.New("no packet was lost")
+	}
+	row("10 minutes of full CPU load and 5% loss", fmt.Sprintf("all %d runs went on where they began; %s packets were dropped, and %d challenges raised", slots, packets, challenges))
+	return err
 }

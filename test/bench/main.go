@@ -23,10 +23,12 @@ import (
 	"muster/internal/daemon/child"
 )
 
-var benchmarks = []struct {
+type benchmark struct {
 	name string
 	run  func(context.Context, *fleet) error
-}{
+}
+
+var benchmarks = []benchmark{
 	{"peers", peers}, {"owners", owners}, {"balance", balance}, {"crowd", crowd}, {"steady", steady},
 	{"one", alone((*fleet).measureOne)}, {"three", alone((*fleet).measureThree)}, {"river", alone((*fleet).measureRiver)}, {"nomad", alone((*fleet).measureNomad)},
 	{"memory", memory}, {"imported", imported}, {"floor", floor},
@@ -75,6 +77,11 @@ func isolate(ctx context.Context) error {
 }
 
 func run(ctx context.Context, dir string, only []string) error {
+	for _, name := range only {
+		if !slices.ContainsFunc(benchmarks, func(b benchmark) bool { return b.name == name }) {
+			return fmt.Errorf("no benchmark is named %q; main.go lists them", name)
+		}
+	}
 	binary := filepath.Join(dir, "muster")
 	flush, err := flushTime(dir)
 	if err != nil {

@@ -38,7 +38,7 @@ func rate(measure string, batch int, work func() error) (rates, error) {
 	at := func(percentile int) float64 { return float64(batch) / times.at(percentile).Seconds() }
 	r := rates{at(50), at(100), at(0)}
 	if err == nil {
-		row(measure, fmt.Sprintf("%.0f (from %.0f to %.0f)", r.median, r.least, r.most))
+		row(measure, fmt.Sprintf("%.0f (from %.0f to %.0f), in batches of %d", r.median, r.least, r.most, batch))
 	}
 	return r, err
 }

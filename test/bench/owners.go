@@ -35,7 +35,11 @@ func owners(_ context.Context, f *fleet) error {
 			hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker})
 		}
 		own, other := ownership.NewRosters(hosts, ownership.Liveness{}).Raw, rendezvous.New(names(size), xxhash.Sum64String)
-		row(fmt.Sprintf("An owner among %d hosts", size), each(own.Owner)+"; go-rendezvous "+each(other.Lookup))
+		place := func(key string) string {
+			owner, _, _ := ownership.Place(own, ownership.Demand{Key: key}, "h0")
+			return owner
+		}
+		row(fmt.Sprintf("An owner among %d hosts", size), each(own.Owner)+"; go-rendezvous "+each(other.Lookup)+"; with this host's own rank, as dispatch asks, "+each(place))
 	}
 	return nil
 }

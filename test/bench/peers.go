@@ -52,7 +52,7 @@ func peers(ctx context.Context, f *fleet) error {
 	return draw(*chartFile, []panel{
 		{"Request to process start, p50, in ms (less is better)", []bar{{"Muster, one host", millis(one.pickup)}, {"Muster, three hosts", millis(three.pickup)}, {"River", millis(river.pickup)}, {"Nomad", millis(nomad.pickup)}}},
 		{"Tickets a second (more is better)", []bar{{"Muster, one host", one.rate.median}, {"Muster, three hosts", three.rate.median}, {"River", river.rate.median}, {"Nomad", nomad.rate.median}}},
-		{"kill -9 to restart elsewhere, p50, in seconds (less is better)", []bar{{"Muster", three.failover.at(50).Seconds()}, {"Nomad", nomad.failover.at(50).Seconds()}}},
+		{"kill -9 to restart elsewhere, on defaults, p50, in seconds (less is better)", []bar{{"Muster", three.failover.at(50).Seconds()}, {"Nomad", nomad.failover.at(50).Seconds()}}},
 		{"An idle worker, in MiB (less is better)", []bar{{"Muster", three.memory}, {"Nomad", nomad.memory}}},
 	})
 }
@@ -110,7 +110,7 @@ func (f *fleet) pickup(measure string, requests int, request func(i int) error) 
 		return time.Since(began), err
 	})
 	if err == nil {
-		row(measure, fmt.Sprintf("p50 %s, p99 %s", ms(times.at(50)), ms(times.at(99))))
+		row(measure, fmt.Sprintf("p50 %s, p99 %s, of %d", ms(times.at(50)), ms(times.at(99)), requests))
 	}
 	return times, err
 }

@@ -22,6 +22,8 @@ const (
 	database    = "postgres://bench@127.0.0.1:5432/postgres?sslmode=disable&pool_max_conns=24"
 	// fetchCooldown is River's least. Its default, of 100 ms, would cap it at 240 jobs a second.
 	fetchCooldown = time.Millisecond
+	// fetchPoll spares the last job of a batch, whose notice may be dropped, the default wait of a second.
+	fetchPoll = 50 * time.Millisecond
 )
 
 // job is River's ticket.
@@ -105,7 +107,7 @@ func workRiver(ctx context.Context) error {
 		return exec.CommandContext(ctx, "/bin/sh", "-c", j.Args.Command).Run()
 	}))
 	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
-		FetchCooldown: fetchCooldown, Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: slots}},
+		FetchCooldown: fetchCooldown, FetchPollInterval: fetchPoll, Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: slots}},
 	})
 	if err != nil {
 		return err

@@ -85,7 +85,7 @@ func TestAHostThatStartsOnAStaleReplicaClaimsNothingFromIt(t *testing.T) {
 func TestARunThatIsSlowToAppearIsLaunchedOnce(t *testing.T) {
 	f := newFleet(t, 1, "--grace", "1m", "--slots", "9", "--log-level", "debug")
 	j, a := f.host("a").startJob()
-	_, keeper := j.pids(1)
+	_, keeper := j.pids()
 	f.must(syscall.Kill(keeper, syscall.SIGSTOP))
 	thaw := func() { _ = syscall.Kill(keeper, syscall.SIGCONT) }
 	defer thaw()
@@ -158,7 +158,7 @@ func TestAHostThatWakesShowsNoDeadRunAsRunning(t *testing.T) {
 	f := newFleet(t, 1, "--slots", "0", "--voter=false")
 	a, b := f.host("a"), f.join("b", "--slots", "1", "--restore-hold", "0s")
 	j, _ := a.startJob()
-	_, keeper := j.pids(1)
+	_, keeper := j.pids()
 	defer func() { _ = syscall.Kill(keeper, syscall.SIGCONT) }()
 	b.freeze()
 	j.signalKeeper(syscall.SIGSTOP)

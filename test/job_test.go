@@ -75,8 +75,8 @@ func (j job) goesOn() {
 }
 
 // pids returns a generation's shell and the keeper that started it.
-func (j job) pids(generation int) (shell, keeper int) {
-	data, err := os.ReadFile(filepath.Join(j.dir, "pids."+strconv.Itoa(generation)))
+func (j job) pids() (shell, keeper int) {
+	data, err := os.ReadFile(filepath.Join(j.dir, "pids."+strconv.Itoa(1)))
 	j.f.must(err)
 	shell, _ = strconv.Atoi(strings.Fields(string(data))[0])
 	keeper, _ = strconv.Atoi(strings.Fields(string(data))[1])
@@ -86,7 +86,7 @@ func (j job) pids(generation int) (shell, keeper int) {
 // awaitFirstRun waits until the first run's shell is frozen ("T") or dead ("").
 func (j job) awaitFirstRun(state string) {
 	j.f.Helper()
-	shell, _ := j.pids(1)
+	shell, _ := j.pids()
 	j.f.eventually("the run's state to be "+strconv.Quote(state), func() bool {
 		out, _ := exec.CommandContext(j.f.Context(), "ps", "-o", "stat=", "-p", strconv.Itoa(shell)).Output()
 		now := strings.TrimSpace(string(out)) + " "
@@ -96,7 +96,7 @@ func (j job) awaitFirstRun(state string) {
 }
 
 func (j job) signalKeeper(signal syscall.Signal) {
-	_, keeper := j.pids(1)
+	_, keeper := j.pids()
 	j.f.must(syscall.Kill(keeper, signal))
 }
 

@@ -77,7 +77,7 @@ func members(object json.RawMessage, visit func(name string, value json.RawMessa
 		token, _ := decoder.ReadToken()
 		name := token.String()
 		value, _ := decoder.ReadValue()
-		visit(name, json.RawMessage(value))
+		visit(name, value)
 	}
 	return true
 }

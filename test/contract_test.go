@@ -261,7 +261,7 @@ func (f *fleet) racesAreLinearizable(hosts []*follower) {
 func (c call) make(ctx context.Context, l ledger.Ledger, records map[string]ledger.Entry) (got result, err error) {
 	if c.writes == nil {
 		got.revision, err = l.Sync(ctx)
-	} else if got.revision, err = l.Commit(ctx, bump(records, c.writes...)); errors.Is(err, ledger.ErrStale) {
+	} else if got.revision, err = commit(ctx, l, bump(records, c.writes...)); errors.Is(err, ledger.ErrStale) {
 		got.stale, err = true, nil
 	}
 	return got, err
@@ -276,15 +276,25 @@ func (f *fleet) largeChangesAreAtomic(a, b *follower) {
 	before := a.current()
 	removal := bump(before, 5)
 	ledger.Delete(removal, counter(0))
-	_, err := b.Commit(f.ctx(), removal)
+	_, err := commit(f.ctx(), b, removal)
 	f.must(err)
 	if _, err := a.Commit(f.ctx(), bump(before, append(family, 0)...)); !errors.Is(err, ledger.ErrStale) || a.current()[string(counter(10))].Version != before[string(counter(10))].Version {
 		f.Fatalf("a change that read a deleted record gave %v, or was applied in part", err)
 	}
 	large := bump(before, family...)
-	revision, err := a.Commit(f.ctx(), large)
+	revision, err := commit(f.ctx(), a, large)
 	again, errAgain := b.Commit(f.ctx(), large)
 	if after := b.current(); err != nil || errAgain != nil || again != revision || after[string(counter(1019))].Version != revision || after[large.Op()].Version != revision {
 		f.Fatalf("it gave %d, %v, and sent again %d, %v", revision, err, again, errAgain)
+	}
+}
+
+// commit waits for a change's turn, as the store does.
+func commit(ctx context.Context, l ledger.Ledger, c *ledger.Change) (ledger.Revision, error) {
+	for {
+		revision, err := l.Commit(ctx, c)
+		if early, waits := errors.AsType[*ledger.Early](err); !waits || !ledger.Sleep(ctx, early.Wait) {
+			return revision, err
+		}
 	}
 }

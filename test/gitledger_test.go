@@ -259,7 +259,7 @@ func TestAGitLedgersHistoryIsBoundedAndAForkIsSeenAcrossIt(t *testing.T) {
 	f.must(err)
 	f.sh("git -C " + r.Dir + " update-ref " + git.Ref + " " + git.Ref + "~1")
 	for i := range 300 {
-		_, err := writer.Commit(f.ctx(), bump(nil, 1+i))
+		_, err := commit(f.ctx(), writer, bump(nil, 1+i))
 		f.must(err)
 	}
 	out, err := exec.CommandContext(f.ctx(), "git", "-C", r.Dir, "rev-list", "--count", git.Ref).Output()

@@ -237,7 +237,7 @@ func TestTheLimitOnAReviewsFindings(t *testing.T) {
 		if len(review.Reports) != 1 {
 			t.Fatalf("the review has %d reports", len(review.Reports))
 		}
-		if rest, whole := strings.CutPrefix(review.Reports[0].Conclusion, start+filler(kept-len(start))); !whole || strings.Contains(rest, "x") || strings.Contains(rest, "in its log") != (n > kept) {
+		if rest, whole := strings.CutPrefix(review.Reports[0].Conclusion, start+filler(kept-len(start))); !whole || strings.Contains(rest, "x") || strings.Contains(rest, "in the log") != (n > kept) {
 			t.Errorf("of %d bytes, the findings keep the start (%v) and then %.100q", n, whole, rest)
 		}
 	}

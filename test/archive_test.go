@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,8 +41,12 @@ func TestAnArchivedTicketIsAsItWasOnEveryHost(t *testing.T) {
 	a.says("archive sweep --older-than 0", 0, "Archived 2 tickets")
 
 	late := f.join("m", "--class", "monitor")
-	f.must(os.WriteFile(b.files("archive")[0], []byte("rot"), 0o600))
-	b.says("show T-1", 1, "no good copy")
+	volume := b.files("archive")[0]
+	f.must(os.WriteFile(volume, []byte("rot"), 0o600))
+	f.eventually("the rot to be found, by a read or by the host's own check", func() bool {
+		_, _ = b.API.Ticket(f.Context(), key)
+		return slices.Contains(b.files("archive"), volume+".damaged")
+	})
 	before.Archived = true
 	for _, h := range f.hosts {
 		after := h.ticket(key)

@@ -278,12 +278,12 @@ func (f *fleet) largeChangesAreAtomic(a, b *follower) {
 	ledger.Delete(removal, counter(0))
 	_, err := commit(f.ctx(), b, removal)
 	f.must(err)
-	if _, err := a.Commit(f.ctx(), bump(before, append(family, 0)...)); !errors.Is(err, ledger.ErrStale) || a.current()[string(counter(10))].Version != before[string(counter(10))].Version {
+	if _, err := commit(f.ctx(), a, bump(before, append(family, 0)...)); !errors.Is(err, ledger.ErrStale) || a.current()[string(counter(10))].Version != before[string(counter(10))].Version {
 		f.Fatalf("a change that read a deleted record gave %v, or was applied in part", err)
 	}
 	large := bump(before, family...)
 	revision, err := commit(f.ctx(), a, large)
-	again, errAgain := b.Commit(f.ctx(), large)
+	again, errAgain := commit(f.ctx(), b, large)
 	if after := b.current(); err != nil || errAgain != nil || again != revision || after[string(counter(1019))].Version != revision || after[large.Op()].Version != revision {
 		f.Fatalf("it gave %d, %v, and sent again %d, %v", revision, err, again, errAgain)
 	}

@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(remotesVariable); dir != "" {
 		log.Fatal(http.ListenAndServe("192.0.2.250:80", remote.Backend(dir)))
 	}
-	_ = flag.Set("test.parallel", "4") // the tests mostly wait
+	_ = flag.Set("test.parallel", "5") // the tests mostly wait
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "muster-bin-")
 	if binary = os.Getenv(builtVariable); err == nil && binary == "" {

@@ -44,6 +44,7 @@ var operations = []operation{
 	{route: "GET /api/v1/openapi.json"},
 	{command: "status", route: "GET status"},
 	{command: "hosts", route: "GET hosts"},
+	{command: "hosts ls"},
 	{command: "health", route: "GET health"},
 	{command: "keys", route: "GET keys"},
 	{command: "spend", route: "GET spend"},

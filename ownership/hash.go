@@ -68,13 +68,17 @@ func (r *Roster) Remove(name string) {
 
 // Owner returns the host with the highest score for key, or "" if there is none.
 func (r Roster) Owner(key string) string {
-	k, owner, top := xxhash.Sum64String(key), "", uint64(0)
+	if len(r.hashes) == 0 {
+		return ""
+	}
+	k := xxhash.Sum64String(key)
+	best, top := 0, uint64(0)
 	for i, h := range r.hashes {
-		if s := mix(k, h); s >= top { // seldom, so a branch beats the conditional moves that keeping an index compiles to
-			owner, top = r.names[i], s
+		if s := mix(k, h); s > top {
+			best, top = i, s
 		}
 	}
-	return owner
+	return r.names[best]
 }
 
 // Rank lists the hosts from the highest score for key to the lowest.

@@ -114,7 +114,7 @@ func TestTheCommandsOfTheREADMEDoWhatItSays(t *testing.T) {
 	demo.Cancel = func() error { return demo.Process.Signal(syscall.SIGTERM) } // so that it stops its daemons
 	f.must(demo.Start())
 	t.Cleanup(func() { _ = demo.Wait() })
-	if suite := r.next(); suite != "go test ./..." {
+	if suite := r.next(); suite != "go test -timeout 14m ./..." {
 		t.Errorf("%q is not the command that runs these tests", suite)
 	}
 

@@ -74,9 +74,9 @@ func (j job) goesOn() {
 	j.f.eventually(j.key+" to go on", func() bool { return len(j.trace()) >= steps+8 })
 }
 
-// pids returns a generation's shell and the keeper that started it.
+// pids returns the first run's shell and the keeper that started it.
 func (j job) pids() (shell, keeper int) {
-	data, err := os.ReadFile(filepath.Join(j.dir, "pids."+strconv.Itoa(1)))
+	data, err := os.ReadFile(filepath.Join(j.dir, "pids.1"))
 	j.f.must(err)
 	shell, _ = strconv.Atoi(strings.Fields(string(data))[0])
 	keeper, _ = strconv.Atoi(strings.Fields(string(data))[1])

@@ -46,6 +46,9 @@ func (c *Client) Sync(ctx context.Context) (ledger.Revision, error) {
 		head, err = l.kv.Range(ctx, &pb.RangeRequest{Key: m.key(headKey), KeysOnly: true})
 		return err
 	})
+	if err == nil && m.Loaded && written(head) == 0 {
+		return 0, c.gone()
+	}
 	return m.revision(written(head)), err
 }
 

@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -96,5 +97,22 @@ func TestOneOfManyRacersWins(t *testing.T) {
 	}
 	if racers.Wait(); won.Load() != 1 {
 		t.Errorf("%d won", won.Load())
+	}
+}
+
+// The advice for a rewound ledger is to delete the replica, which may be the only copy of one that is gone.
+func TestALedgerThatIsDeletedIsNotTakenForRewound(t *testing.T) {
+	c := start(t)
+	c.tenant = Tenant{Prefix: "/shop/"}
+	change, loaded := first(), c.Load(t.Context(), ledger.Batch{Whole: true})
+	revision, err := c.Commit(t.Context(), change)
+	_, deleted := c.txn(t.Context(), &pb.TxnRequest{Success: []*pb.RequestOp{remove([]byte("/shop/"), []byte("/shop0"))}})
+	if err := errors.Join(loaded, err, deleted); err != nil {
+		t.Fatal(err)
+	}
+	_, synced := c.Sync(t.Context())
+	followed := c.Follow(t.Context(), ledger.Position{Revision: revision, Op: change.Op()}, func(ledger.Batch) error { return nil })
+	if want := c.gone().Error(); fmt.Sprint(synced) != want || fmt.Sprint(followed) != want {
+		t.Errorf("a sync gave %v, and following gave %v", synced, followed)
 	}
 }

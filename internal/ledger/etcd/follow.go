@@ -92,6 +92,11 @@ func (f *follower) resume(ctx context.Context, kv pb.KVClient) error {
 	if err != nil || f.revision(written(found)) == f.last.Revision {
 		return err
 	}
+	if found, err = kv.Range(ctx, &pb.RangeRequest{Key: f.originKey(), KeysOnly: true}); err != nil {
+		return err
+	} else if written(found) != f.start {
+		return f.gone
+	}
 	if found, err = kv.Range(ctx, &pb.RangeRequest{Key: f.key(string(ledger.ArchiveKey)), KeysOnly: true}); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"compress/gzip"
@@ -19,7 +18,7 @@ import (
 )
 
 const (
-	format    = 1
+	format    = 2
 	frameFile = "frame.age"
 	// maxFrame is below the size of file that forges refuse.
 	maxFrame = 90 << 20
@@ -35,19 +34,53 @@ type frame struct {
 
 var errForeign = errors.New("it holds a ledger that this fleet's key does not open")
 
+// encode writes the frame and then its entries, one by one, since gob holds the whole of a value in memory.
+func (f frame) encode(w io.Writer) error {
+	entries, encoder := f.Entries, gob.NewEncoder(w)
+	f.Format, f.Entries = format, nil
+	err := encoder.Encode(f)
+	for ; err == nil && len(entries) > 0; entries = entries[1:] {
+		err = encoder.Encode(entries[0])
+	}
+	return err
+}
+
+func (f *frame) decode(r io.Reader) error {
+	decoder := gob.NewDecoder(r)
+	if err := decoder.Decode(f); err != nil {
+		return err
+	}
+	for {
+		var e ledger.Entry
+		if err := decoder.Decode(&e); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		f.Entries = append(f.Entries, e)
+	}
+}
+
+// frameBuffer refuses to grow past maxFrame.
+type frameBuffer struct{ bytes.Buffer }
+
+func (b *frameBuffer) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > maxFrame {
+		return 0, ledger.ErrFull
+	}
+	return b.Buffer.Write(p)
+}
+
 // store makes a commit of a frame, in this host's copy. Even its date says nothing.
 func (l *Ledger) store(ctx context.Context, f frame, parent string) (commit string, err error) {
-	var sealed bytes.Buffer
+	var sealed frameBuffer
 	sealer, err := age.Encrypt(&sealed, l.key.Recipient())
 	if err != nil {
 		return "", err
 	}
-	f.Format = format
 	packer := gzip.NewWriter(sealer)
-	if err := cmp.Or(gob.NewEncoder(packer).Encode(f), packer.Close(), sealer.Close()); err != nil {
+	if err := cmp.Or(f.encode(packer), packer.Close(), sealer.Close()); err != nil {
 		return "", err
-	} else if sealed.Len() > maxFrame {
-		return "", ledger.ErrFull
 	}
 	if parent != "" {
 		parent = "from " + parent + "\n"
@@ -90,9 +123,9 @@ func (l *Ledger) unseal(sealed []byte) (f frame, err error) {
 	}
 	plain, err := gzip.NewReader(packed)
 	if err == nil {
-		err = gob.NewDecoder(bufio.NewReader(plain)).Decode(&f)
+		err = f.decode(plain)
 	}
-	if err != nil || f.Format != format {
+	if err != nil || f.Format > format {
 		return f, errors.New("it is not in a format that this version of Muster reads")
 	}
 	return f, nil

@@ -1,10 +1,11 @@
 package git
 
 import (
-	"bytes"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"testing"
 
 	"muster/internal/ledger"
@@ -17,18 +18,23 @@ func TestAFrameIsStoredUpToItsLimit(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer l.Close()
-	noise := make([]byte, maxFrame) // which no packing shrinks
+	noise := make([]byte, 1<<20) // which no packing shrinks
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	if _, err := l.store(t.Context(), frame{Entries: []ledger.Entry{{Value: noise}}}, ""); !errors.Is(err, ledger.ErrFull) {
-		t.Errorf("one that is too large got %v", err)
+	sized := func(size int) frame {
+		return frame{Entries: slices.Repeat([]ledger.Entry{{Value: noise}}, size/len(noise))}
 	}
-	fits := noise[:maxFrame-1<<20]
-	commit, err := l.store(t.Context(), frame{Entries: []ledger.Entry{{Value: fits}}}, "")
+	for _, size := range []int{maxFrame, 10 * maxFrame} {
+		if _, err := l.store(t.Context(), sized(size), ""); !errors.Is(err, ledger.ErrFull) {
+			t.Errorf("one of %d MiB got %v", size>>20, err)
+		}
+	}
+	fits := sized(maxFrame - 1)
+	commit, err := l.store(t.Context(), fits, "")
 	var read frame
 	if err == nil {
 		err = l.read(t.Context(), []string{commit}, func(_ string, f frame) error { read = f; return nil })
 	}
-	if err != nil || len(read.Entries) != 1 || !bytes.Equal(read.Entries[0].Value, fits) {
+	if err != nil || !reflect.DeepEqual(read.Entries, fits.Entries) {
 		t.Errorf("one that fits was not read back: %v", err)
 	}
 }

@@ -25,8 +25,8 @@ import (
 // LedgerDir is where a host keeps its copy of the ledger, within the data directory. After a move it has a number.
 const LedgerDir = "ledger"
 
-// reachLimit bounds the first contact with a place.
-const reachLimit = 30 * time.Second
+// proofLimit bounds the test of whether a place can refuse a stale write.
+const proofLimit = 30 * time.Second
 
 // Authority is this host's way to the fleet's ledger, of whichever kind.
 type Authority struct {
@@ -54,7 +54,7 @@ func OpenAuthority(ctx context.Context, n *Node, fatal func(error)) (a *Authorit
 		}
 		a.Ledger, a.close = site, site.Close
 		if n.Founding {
-			err = unusable(n.Ledger, found(ctx, site))
+			err = unusable(n.Ledger, found(ctx, site, n.Ledger))
 		}
 	}
 	if err != nil {
@@ -63,10 +63,10 @@ func OpenAuthority(ctx context.Context, n *Node, fatal func(error)) (a *Authorit
 	return a, err
 }
 
-func found(ctx context.Context, site ledger.Site) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*reachLimit)
+func found(ctx context.Context, site ledger.Site, p ledger.Place) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*proofLimit)
 	defer cancel()
-	if edition, err := reach(ctx, site); err != nil || edition != ledger.Vacant {
+	if edition, err := reach(ctx, site, p); err != nil || edition != ledger.Vacant {
 		return err // or an earlier start got this far
 	} else if err := site.Prove(ctx); err != nil {
 		return err
@@ -74,8 +74,8 @@ func found(ctx context.Context, site ledger.Site) error {
 	return site.Load(ctx, ledger.Batch{Whole: true})
 }
 
-func reach(ctx context.Context, site ledger.Site) (ledger.Edition, error) {
-	ctx, cancel := context.WithTimeout(ctx, reachLimit/3)
+func reach(ctx context.Context, site ledger.Site, p ledger.Place) (ledger.Edition, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.Kind().Traits().Reach)
 	defer cancel()
 	return site.Holds(ctx)
 }

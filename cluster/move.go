@@ -86,7 +86,7 @@ func (a *Authority) prepare(ctx context.Context, to ledger.Place) (ledger.Site, 
 		if h.Name != n.Name && h.Booted() && v.Sights[h.Name] == ownership.Alive {
 			asks.Go(func() error {
 				call := fmt.Sprintf("GET ledger/reach?url=%s&edition=%d", url.QueryEscape(to.URL), to.Edition)
-				if _, err := n.Ask(ctx, reachLimit, h.Name, call, nil); err != nil {
+				if _, err := n.Ask(ctx, 2*to.Kind().Traits().Reach, h.Name, call, nil); err != nil {
 					return board.Errorf(board.HostFault, "%s cannot hold the ledger, as far as %s can tell: %v", to.URL, h.Name, err).Try("check that " + h.Name + " is up, and can reach it")
 				}
 				return nil
@@ -100,7 +100,7 @@ func (a *Authority) prepare(ctx context.Context, to ledger.Place) (ledger.Site, 
 	if err != nil {
 		return nil, unusable(to, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, reachLimit)
+	ctx, cancel := context.WithTimeout(ctx, proofLimit)
 	defer cancel()
 	if err := site.Prove(ctx); err != nil {
 		site.Close()
@@ -119,7 +119,7 @@ func (a *Authority) survey(ctx context.Context, p ledger.Place) (ledger.Edition,
 		return 0, err
 	}
 	defer site.Close()
-	return reach(ctx, site)
+	return reach(ctx, site, p)
 }
 
 func (a *Authority) seal(ctx context.Context, by board.Actor, seal ledger.Seal) error {

@@ -201,6 +201,15 @@ func need(t *testing.T, programs ...string) {
 	}
 }
 
+var full = flag.Bool("full", false, "also run the tests that take minutes each")
+
+func needFull(t *testing.T) {
+	t.Helper()
+	if !*full {
+		t.Skip("it takes minutes, so it needs -full")
+	}
+}
+
 // isolated runs a test again in a network namespace that has only loopback, with a
 // scratch home and none of this user's variables. It reports whether this is that run.
 func isolated(t *testing.T, programs ...string) bool {

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"syscall"
@@ -12,8 +11,6 @@ import (
 	"muster/internal/board"
 	"muster/internal/tickets/importfile"
 )
-
-var fullImport = flag.Bool("full-import", false, "also try imports of as many rows as one may have, which takes minutes")
 
 func TestAnImportOfTooManyRowsIsRefused(t *testing.T) {
 	h := cappedHost(t)
@@ -28,9 +25,7 @@ func TestAnImportOfTooManyRowsIsRefused(t *testing.T) {
 }
 
 func TestAnImportAtItsLimit(t *testing.T) {
-	if !*fullImport {
-		t.Skip("it needs -full-import")
-	}
+	needFull(t)
 	const rows = importfile.MaxRows
 	for name, row := range map[string]func(i int) string{
 		"short":    func(int) string { return `{"title":"Train the ranking model","run":"./train.sh","needs":["gpu"]}` },

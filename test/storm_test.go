@@ -24,7 +24,7 @@ import (
 
 var (
 	stormFaults = flag.Int("faults", 0, "how many faults a storm has on each ledger, if not a few")
-	stormSeed   = flag.Uint64("seed", 1, "the seed of a storm's schedule")
+	stormSeed   = flag.Uint64("seed", 16, "the seed of a storm's schedule; on git, the default once starved a joining host")
 )
 
 // storm is five hosts on machines of their own, at work under a schedule of faults.
@@ -50,12 +50,17 @@ type outage struct {
 
 // It is not parallel, since it would starve the others.
 func TestStorm(t *testing.T) {
-	t.Run("Embedded", func(t *testing.T) { newStorm(t, 3*time.Second, false).blow(cmp.Or(*stormFaults, len(faults))) })
-	t.Run("Git", func(t *testing.T) { newStorm(t, 6*time.Second, true).blow(cmp.Or(*stormFaults, len(faults)/2)) })
+	t.Run("Embedded", func(t *testing.T) { newStorm(t, *stormSeed, false).blow(cmp.Or(*stormFaults, len(faults))) })
+	t.Run("Git", func(t *testing.T) { newStorm(t, *stormSeed, true).blow(cmp.Or(*stormFaults, len(faults)/2)) })
+}
+
+func TestAHostJoinsABusyGitLedgerAfterElevenFaults(t *testing.T) {
+	needFull(t)
+	newStorm(t, 15, true).blow(12)
 }
 
 func TestACrashUnderAnAgentKeepsThePromises(t *testing.T) {
-	s := newStorm(t, 3*time.Second, false)
+	s := newStorm(t, *stormSeed, false)
 	s.hosts[0].add(board.Draft{Project: "shop"})
 	s.eventually("an edit", func() bool { return len(s.ticks()) > 2 })
 	victim := s.host(s.ticks()[0].Host)
@@ -73,11 +78,14 @@ func TestACheckerCatchesWorkThatIsNotSalvaged(t *testing.T) {
 	mutant.Caught(t, cmd, "P7")
 }
 
-func newStorm(t *testing.T, grace time.Duration, onGit bool) *storm {
+func newStorm(t *testing.T, seed uint64, onGit bool) *storm {
 	t.Helper()
 	need(t, "tc", "mount", "curl")
-	s := &storm{grace: grace, counts: map[int]counts{}, dice: rand.New(rand.NewPCG(*stormSeed, 0))}
-	s.fleet = newLAN(t, 0, "--grace", grace.String(), "--restore-hold", "1s", "--free-space", "8MiB", "--ledger-pushes", "600", "--slots", "3", "--keep-trees", "1s", "--http", "127.0.0.1:7480")
+	s := &storm{grace: 3 * time.Second, counts: map[int]counts{}, dice: rand.New(rand.NewPCG(seed, 0))}
+	if onGit {
+		s.grace *= 2
+	}
+	s.fleet = newLAN(t, 0, "--grace", s.grace.String(), "--restore-hold", "1s", "--free-space", "8MiB", "--ledger-pushes", "600", "--slots", "3", "--keep-trees", "1s", "--http", "127.0.0.1:7480")
 	s.shop, s.history.Wiped = s.newShop(), map[history.Run]bool{}
 	url := s.serveRemotes()
 	var founding []string

@@ -49,9 +49,11 @@ func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string)
 
 func (a *app) completeKeys() cobra.CompletionFunc {
 	return a.completeFrom(func(ctx context.Context, c *client.Client) (keys []string) {
-		page, _ := c.Tickets(ctx, client.Filter{})
-		for _, t := range page.Tickets {
-			keys = append(keys, cobra.CompletionWithDesc(t.Key, plain(t.Title)))
+		for _, statuses := range [][]string{nil, {string(board.Done), string(board.Canceled)}} { // a page of each, so that neither hides the other
+			page, _ := c.Tickets(ctx, client.Filter{Statuses: statuses})
+			for _, t := range page.Tickets {
+				keys = append(keys, cobra.CompletionWithDesc(t.Key, plain(t.Title)))
+			}
 		}
 		return keys
 	})

@@ -82,7 +82,7 @@ func (a *app) printHealth(h wire.Health) {
 		}
 	}
 	a.out.table(rows)
-	a.out.line(fmt.Sprintf("\nStalled: %d for a person, %d given up by the fleet, %d unknown.", h.Stalls[board.ForPerson], h.Stalls[board.GivenUp], h.Stalls[board.Unattributed]))
+	a.out.line(fmt.Sprintf("\nStalled: %d on a decision, %d given up by the fleet, %d unknown.", h.Stalls[board.ForPerson], h.Stalls[board.GivenUp], h.Stalls[board.Unattributed]))
 }
 
 func repairNote(n health.Notice) string {

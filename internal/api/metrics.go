@@ -108,7 +108,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		for _, q := range u.Quotas {
 			labels := prometheus.Labels{"connection": u.Connection, "quota": q.Name}
 			gauge("muster_tracker_quota_limit", "The size of a quota of a connection that this host polls.", float64(q.Limit), labels)
-			gauge("muster_tracker_quota_remaining", "What is left of it.", float64(q.Remaining), labels)
+			gauge("muster_tracker_quota_remaining", "What is left of a quota of a connection that this host polls.", float64(q.Remaining), labels)
 		}
 	}
 	for _, c := range f.Checks() {

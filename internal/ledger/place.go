@@ -21,6 +21,7 @@ const (
 type Traits struct {
 	Authority string        // words what must be reached
 	Grace     time.Duration // how long a host has to answer a challenge, unless it is told otherwise
+	Reach     time.Duration // how long a place may take to say what it holds. A git remote first sends all of it
 	Paced     bool          // it is slow to ask, and may take only a few commits a minute
 
 	scheme string // how its URL starts
@@ -32,8 +33,8 @@ var kinds = map[Kind]Traits{
 	// Each member keeps the last thousand commits in memory.
 	Embedded: {Authority: "a majority of the ledger's voters", Grace: 6 * time.Second, scheme: "embedded", bytes: 128 << 10, records: 2000},
 	// By default it takes 128 operations and 1.5 MiB.
-	Etcd: {Authority: "the ledger's etcd cluster", Grace: 6 * time.Second, scheme: "etcd://", bytes: 256 << 10, records: 100},
-	Git:  {Authority: "the ledger's git remote", Grace: 40 * time.Second, Paced: true, scheme: "git+", bytes: 1 << 20, records: 2000},
+	Etcd: {Authority: "the ledger's etcd cluster", Grace: 6 * time.Second, Reach: 10 * time.Second, scheme: "etcd://", bytes: 256 << 10, records: 100},
+	Git:  {Authority: "the ledger's git remote", Grace: 40 * time.Second, Reach: 160 * time.Second, Paced: true, scheme: "git+", bytes: 1 << 20, records: 2000},
 }
 
 // Traits returns those of the kind.

@@ -64,7 +64,7 @@ func (f *fleet) measureNomad(ctx context.Context, into *figures) error {
 	}
 	into.memory = used[0].daemon
 	row("Nomad: an idle client, before any job", fmt.Sprintf("%.0f MiB", into.memory))
-	if err := f.measure(ctx, "Nomad", n, into, 40, 10*slots); err != nil {
+	if err := errors.Join(f.measure(ctx, "Nomad", n, into, 40, 10*slots), n.audit(ctx)); err != nil {
 		return err
 	}
 	into.failover, err = collect(5, func(int) (time.Duration, error) { return n.interrupt(ctx, f) })
@@ -122,16 +122,20 @@ func (n *nomad) drain(ctx context.Context) error {
 	type summary struct {
 		Children struct{ Pending, Running int }
 	}
-	type allocation struct{ ClientStatus string }
-	err := poll(ctx, 50*time.Millisecond, func() (bool, error) {
+	return poll(ctx, 50*time.Millisecond, func() (bool, error) {
 		s, err := askNomad[summary](ctx, "job/sh/summary", "")
 		return s.Children.Pending+s.Children.Running == 0, err
 	})
-	all, listErr := askNomad[[]allocation](ctx, "allocations?task_states=false", "")
+}
+
+// audit fails if any job did, which would have made a batch look quick.
+func (n *nomad) audit(ctx context.Context) error {
+	type allocation struct{ ClientStatus string }
+	all, err := askNomad[[]allocation](ctx, "allocations?task_states=false", "")
 	if slices.ContainsFunc(all, func(a allocation) bool { return a.ClientStatus == "failed" }) {
 		return errors.New("one of Nomad's jobs failed")
 	}
-	return errors.Join(err, listErr)
+	return err
 }
 
 // interrupt kills the client under a job, once there is another. The first run outlives its client, and the second ends at once.

@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/features"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
 	"muster/internal/ledger/boltfile"
@@ -117,7 +118,7 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 
 		SnapshotCount: 5000, SnapshotCatchUpEntries: 1000, MaxSnapFiles: 2, MaxWALFiles: 2,
 		AutoCompactionMode: "periodic", AutoCompactionRetention: c.History,
-		QuotaBackendBytes: quota, BootstrapDefragThresholdMegabytes: 256, BackendFreelistType: bbolt.FreelistMapType,
+		QuotaBackendBytes: room(c.Dir), BootstrapDefragThresholdMegabytes: 256, BackendFreelistType: bbolt.FreelistMapType,
 		BackendBatchInterval: time.Second, // the log is what makes a commit durable
 		MaxTxnOps:            maxOps, MaxRequestBytes: maxBytes, MaxConcurrentStreams: math.MaxUint32,
 
@@ -125,6 +126,14 @@ func serverConfig(c Config, members []Member) config.ServerConfig {
 		V2Deprecation:     config.V2DeprDefault,
 		ServerFeatureGate: features.NewDefaultServerFeatureGate(c.Self.String(), log),
 	}
+}
+
+// room is how large a member's file may grow. Archiving is itself a change, so a restart leaves room even if nothing can be given back.
+func room(dir string) int64 {
+	if file, err := os.Stat(datadir.ToBackendFileName(dir)); err == nil {
+		return max(quota, file.Size()*9/8)
+	}
+	return quota
 }
 
 // memberURL names a member by its host's id; see [Tunnels].
@@ -159,7 +168,7 @@ func (s *Server) Seat() ownership.Seat {
 // etcd itself would refuse them for ever. A member that is still full closes it again.
 func (s *Server) Reopen(ctx context.Context) error {
 	for _, alarm := range s.etcd.Alarms() {
-		if alarm.Alarm == pb.AlarmType_NOSPACE && s.etcd.Backend().Size() < quota*9/10 {
+		if alarm.Alarm == pb.AlarmType_NOSPACE && s.etcd.Backend().Size() < s.etcd.Cfg.QuotaBackendBytes*9/10 {
 			_, err := s.etcd.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm})
 			return err
 		}

@@ -40,7 +40,7 @@ func OpenCouncil(ctx context.Context, n *Node, fatal func(error)) (*Council, err
 	}
 	if self := n.store.Host(n.Name); self != nil && self.Seat == ownership.Voter && len(n.Voters()) == 0 {
 		return c, board.Errorf(board.HostFault, "%s is missing, and this host is the fleet's only voter", c.config.Dir).
-			Try("put it back from a copy, or start a new fleet in an empty directory")
+			Try("put it back from a copy; or muster recover, which starts again from this host's replica")
 	}
 	return c, nil
 }

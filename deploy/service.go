@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -42,6 +43,14 @@ func (s Service) Text() (string, error) {
 	return text.String(), err
 }
 
+// Serves reports whether an installed unit or plist is for the service's data directory, or names none.
+func (s Service) Serves(installed string) bool {
+	own, _ := s.Text()
+	setting := regexp.MustCompile(`MUSTER_DATA_DIR(=|</key>\s*).*`)
+	found := setting.FindString(installed)
+	return found == "" || found == setting.FindString(own)
+}
+
 // Account is the user who installs a service.
 type Account struct {
 	UID          int
@@ -52,7 +61,8 @@ type Account struct {
 type Steps struct {
 	File        string
 	Start, Stop [][]string // the first of Start reads the file's text
-	Running     []string   // succeeds if the manager has started it
+	Restart     []string
+	Running     []string // succeeds if the manager has started it
 }
 
 // Steps returns them for a user.
@@ -60,7 +70,7 @@ func (s Service) Steps(a Account) Steps {
 	if s.Manager == Launchd {
 		file, domain := filepath.Join(a.Home, "Library", "LaunchAgents", "muster.plist"), fmt.Sprint("gui/", a.UID)
 		return Steps{
-			File: file, Running: []string{"launchctl", "print", domain + "/muster"},
+			File: file, Running: []string{"launchctl", "print", domain + "/muster"}, Restart: []string{"launchctl", "kickstart", "-k", domain + "/muster"},
 			Start: [][]string{{"tee", file}, {"launchctl", "bootstrap", domain, file}},
 			Stop:  [][]string{{"launchctl", "bootout", domain + "/muster"}, {"rm", "-f", file}},
 		}
@@ -73,7 +83,7 @@ func (s Service) Steps(a Account) Steps {
 	}
 	file, run := filepath.Join(dir, "muster.service"), func(args ...string) []string { return slices.Concat(sudo, args) }
 	return Steps{
-		File: file, Running: []string{"systemctl", scope, "is-active", "muster"},
+		File: file, Running: []string{"systemctl", scope, "is-active", "muster"}, Restart: run("systemctl", scope, "restart", "muster"),
 		Start: [][]string{run("install", "-m", "644", "/dev/stdin", file), run("systemctl", scope, "daemon-reload"), run("systemctl", scope, "enable", "--now", "muster")},
 		Stop:  [][]string{run("systemctl", scope, "disable", "--now", "muster"), run("rm", "-f", file)},
 	}

@@ -140,6 +140,17 @@ func TestAPIOverTLS(t *testing.T) {
 	if response.StatusCode != http.StatusOK || response.TLS == nil {
 		t.Errorf("got %s", response.Status)
 	}
+
+	need(t, "openssl")
+	f.run("", "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=renewed", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert)
+	ls := func(trusted string) string {
+		cmd := exec.CommandContext(f.ctx(), binary, "ls")
+		cmd.Env = []string{"MUSTER_URL=" + a.status().URL, "MUSTER_TOKEN=" + strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "), "SSL_CERT_FILE=" + trusted}
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	f.contains("the refusal of a stranger's certificate", ls(""), "SSL_CERT_FILE")
+	f.eventually("the renewed certificate", func() bool { return strings.Contains(ls(cert), "No open tickets") })
 }
 
 func TestCommandsNoticeAFrozenDaemonAndWaitOutlastsARestart(t *testing.T) {

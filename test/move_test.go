@@ -18,7 +18,8 @@ func TestAFleetOnAnOutsideEtcd(t *testing.T) {
 	if !isolated(t, "etcd", "openssl") {
 		return
 	}
-	f := emptyFleet(t)
+	alerted := filepath.Join(t.TempDir(), "alerted")
+	f := emptyFleet(t, "--limit-dispatch", "2s", "--alert-command", "cat >> '"+alerted+"'")
 	o := f.newEtcd()
 	url := "etcd://127.0.0.1:1," + o.endpoint + "/teams/shop"
 	if stranger := f.newHost("x"); stranger.Enrol(f.ctx(), nil, "--ledger", url, "--ledger-ca", o.cert) == nil {
@@ -45,6 +46,8 @@ func TestAFleetOnAnOutsideEtcd(t *testing.T) {
 	if heir.exit() != 1 || !strings.Contains(heir.Log(), "deleted, or replaced") {
 		t.Error("it did not say that its ledger was gone")
 	}
+	sent, _ := os.ReadFile(alerted)
+	f.contains("its last alert", string(sent), "its daemon has stopped", "muster recover")
 }
 
 func TestAFleetMovesThroughEveryKindOfLedger(t *testing.T) {

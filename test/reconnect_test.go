@@ -42,6 +42,21 @@ func TestAChangeOfConnectionIsNobodysMove(t *testing.T) {
 	})
 }
 
+func TestAConnectionKeepsItsTokenUnlessItsAddressChanges(t *testing.T) {
+	onEachTracker(t, edits, func(c connected, a *host) {
+		again := c.request
+		again.Token, again.Label = "", "other"
+		_, err := a.API.Connect(c.ctx(), again)
+		c.refused(err, board.BadUsage)
+		c.connect(a)
+		_, err = a.API.Connect(c.ctx(), again)
+		c.must(err)
+		again.API += "/elsewhere"
+		_, err = a.API.Connect(c.ctx(), again)
+		c.refused(err, board.BadUsage)
+	})
+}
+
 func TestWritesThatATokenMayNotMakeAreKept(t *testing.T) {
 	onEachTracker(t, edits, func(c connected, a *host) {
 		c.Do(func() { c.ReadOnly = true })

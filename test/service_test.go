@@ -83,7 +83,7 @@ func TestAServiceIsInstalledAndRemoved(t *testing.T) {
 		t.Run(manager, func(t *testing.T) {
 			f := newFleet(t, 1)
 			for _, program := range []string{"systemctl", "launchctl", "loginctl"} {
-				f.fake(program, `case "$*" in *is-active*|print*) [ -e started ];; *disable*|bootout*) rm started;; *--now*|bootstrap*) touch started;; esac`)
+				f.fake(program, `case "$*" in *is-active*|print*) [ -e started ];; *restart*|kickstart*) touch restarted;; *disable*|bootout*) rm started;; *--now*|bootstrap*) touch started;; esac`)
 			}
 			a := f.host("a")
 			expect := func(h *host, verb string, status int, text string) {
@@ -102,6 +102,10 @@ func TestAServiceIsInstalledAndRemoved(t *testing.T) {
 			expect(a, "status", 3, "no daemon answers")
 			a.restart()
 			expect(a, "status", 0, "is running")
+			expect(f.newHost("other"), "uninstall", 1, "another data directory")
+			expect(a, "restart", 0, "Restarted")
+			_, err := os.Stat(filepath.Join(f.dir, "restarted"))
+			f.must(err)
 			expect(a, "uninstall", 0, "Removed")
 			expect(a, "uninstall", 1, "there is no")
 		})

@@ -11,9 +11,10 @@ import (
 
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
-	"muster/internal/board"
 	"muster/internal/ledger"
 	"muster/internal/tracker"
+	"muster/internal/tracker/github"
+	"muster/internal/tracker/linear"
 )
 
 func (a *app) connectTracker() *cobra.Command {
@@ -27,7 +28,7 @@ func (a *app) connectTracker() *cobra.Command {
 		})
 	}
 	return parent(&cobra.Command{Use: "connect", Short: "Take tickets from Linear or GitHub, and open pull requests"},
-		a.connectTo("github", "GitHub", "GITHUB_TOKEN"), a.connectTo("linear", "Linear", "LINEAR_API_KEY"),
+		a.connectTo("github", "GitHub", github.Adapter.Variable), a.connectTo("linear", "Linear", linear.Adapter.Variable),
 		&cobra.Command{
 			Use: "ls", Aliases: []string{"list"}, Short: "List the connections", Example: "  muster connect ls",
 			RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error { return list(c.Connections(ctx)) }),
@@ -51,9 +52,6 @@ For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			if r.WebhookKey = os.Getenv("WEBHOOK_KEY"); r.Secret == "" {
 				r.Token = os.Getenv(variable)
-			}
-			if r.Token+r.Secret == "" {
-				return board.Errorf(board.BadUsage, "it needs a token").Try("set " + variable + ", or name a registered one with --secret")
 			}
 			done := a.notes.busy(func() string { return "asking " + title })
 			connected, err := c.Connect(ctx, r)

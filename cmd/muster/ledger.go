@@ -24,7 +24,10 @@ Each host then starts again by itself, and hands its runs over as in a clean sto
 			done := a.notes.busy(func() string { return "moving the ledger" })
 			s, err := moveLedger(ctx, c, args[0])
 			done()
-			return a.print(s, err, func() { a.printStatus(s) })
+			return a.print(s, err, func() {
+				a.out.line("The fleet has moved to " + plain(s.Ledger.URL) + ".\n")
+				a.printStatus(s)
+			})
 		}),
 	})
 }

@@ -52,6 +52,9 @@ func (a *app) service() *cobra.Command {
 			},
 			RunE: func(cmd *cobra.Command, _ []string) error {
 				s, err := a.describeService(manager, system)
+				if err == nil && name != "print" {
+					err = s.own()
+				}
 				if err != nil {
 					return err
 				}
@@ -62,6 +65,7 @@ func (a *app) service() *cobra.Command {
 	cmd := parent(&cobra.Command{Use: "service", Short: "Run this host under systemd or launchd"},
 		verb("install", "Start this host now and from now on, with your PATH", a.installService),
 		verb("uninstall", "Stop it and remove the service; its data stays", a.uninstallService),
+		verb("restart", "Start it again, as after an upgrade; its runs are handed over", a.restartService),
 		verb("status", "Say whether it is installed and running", a.serviceStatus),
 		verb("print", "Print the unit or the plist, and change nothing", func(_ context.Context, s service) error {
 			return a.print(map[string]string{"file": s.File, "text": s.text}, nil, func() { a.out.line(strings.TrimSpace(s.text)) })
@@ -93,12 +97,20 @@ func (a *app) describeService(manager string, system bool) (s service, err error
 	return s, nil
 }
 
+// own refuses to take the service of another data directory for this one's.
+func (s service) own() error {
+	if installed, _ := os.ReadFile(s.File); !s.Serves(string(installed)) {
+		return board.Errorf(board.Conflict, "%s is the service of another data directory than %s", s.File, s.DataDir).Try("give the same --data-dir as to install")
+	}
+	return nil
+}
+
 func (s service) run(ctx context.Context, steps ...[]string) error {
 	for _, args := range steps {
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Stdin = strings.NewReader(s.text)
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return board.Errorf(board.HostFault, "%s failed: %.300s", strings.Join(args, " "), cmp.Or(strings.TrimSpace(string(out)), err.Error())).Try("muster service status")
+			return board.Errorf(board.HostFault, "%s failed: %.300s", strings.Join(args, " "), cmp.Or(strings.TrimSpace(string(out)), err.Error())).Try("without a login session, add --system; or muster service print, and install that by hand")
 		}
 	}
 	return nil
@@ -118,7 +130,7 @@ func (a *app) installService(ctx context.Context, s service) error {
 	case !id.Enrolled(): // or the service would start a fleet of its own
 		return board.Errorf(board.Conflict, "there is no host in %s yet", s.DataDir).Try("run muster up once, with --join and any other flags, and stop it")
 	case state.Started:
-		return board.Errorf(board.Conflict, "the service is running already").Try("muster service uninstall, and then install it again")
+		return board.Errorf(board.Conflict, "the service is running already").Try("muster service restart; for a new path or PATH, uninstall it first")
 	case state.Answers:
 		return board.Errorf(board.Conflict, "a daemon is already running in %s", s.DataDir).Try("stop it, and run this again")
 	}
@@ -129,13 +141,18 @@ func (a *app) installService(ctx context.Context, s service) error {
 	} else if s.Manager == deploy.Systemd && s.User == "" && s.run(ctx, []string{"loginctl", "enable-linger"}) != nil {
 		a.note("it will stop when you log out, until you run: sudo loginctl enable-linger $USER")
 	}
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "MUSTER_") && name != "MUSTER_DATA_DIR" {
+			a.note("the service does not get " + name + "; keep a setting in the host's file")
+		}
+	}
 	return a.print(s.state(ctx), nil, func() { a.out.line(fmt.Sprintf("Installed %s, and started it.\n  try: muster status", plain(s.File))) })
 }
 
 func (a *app) uninstallService(ctx context.Context, s service) error {
 	state := s.state(ctx)
 	if !state.Installed {
-		return board.Errorf(board.NoSuchThing, "there is no %s", s.File).Try("give the same --for and --system as to install")
+		return s.missing()
 	}
 	for n, step := range s.Stop {
 		if err := s.run(ctx, step); err != nil && (n > 0 || state.Started) { // a manager may refuse to stop what it has not started
@@ -143,6 +160,19 @@ func (a *app) uninstallService(ctx context.Context, s service) error {
 		}
 	}
 	return a.print(s.state(ctx), nil, func() { a.out.line("Removed " + plain(s.File) + ". The host's data stays.") })
+}
+
+func (a *app) restartService(ctx context.Context, s service) error {
+	if !s.state(ctx).Installed {
+		return s.missing()
+	} else if err := s.run(ctx, s.Restart); err != nil {
+		return err
+	}
+	return a.print(s.state(ctx), nil, func() { a.out.line("Restarted it.\n  try: muster status") })
+}
+
+func (s service) missing() error {
+	return board.Errorf(board.NoSuchThing, "there is no %s", s.File).Try("give the same --for and --system as to install")
 }
 
 func (a *app) serviceStatus(ctx context.Context, s service) error {

@@ -48,7 +48,7 @@ type Server struct {
 	Metrics   *Metrics
 	Tag       proctree.Tag
 	URL       string
-	Cert      *x509.Certificate // of the API, if it has TLS
+	Cert      func() *x509.Certificate // the API's, or nil if it has no TLS
 	Ready     func() bool
 
 	recent  recent

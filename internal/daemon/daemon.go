@@ -56,6 +56,7 @@ type daemon struct {
 	lease     *recovery.Lease
 	watchdog  *watchdog.Watchdog
 	origin    origin
+	began     time.Time
 
 	trouble  context.Context // ends, with its cause, when a part of the daemon cannot go on
 	fail     context.CancelCauseFunc
@@ -70,7 +71,7 @@ func Run(ctx context.Context, o Options) error {
 	from.binary, _ = os.Executable() // without these the watchdog can only end the process
 	from.dir, _ = os.Getwd()
 	for {
-		d := &daemon{Options: o, origin: from}
+		d := &daemon{Options: o, origin: from, began: time.Now()}
 		d.Settings = new(*o.Settings) // some of its defaults depend on the ledger
 		d.trouble, d.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 		life, leave := context.WithCancelCause(ctx)
@@ -78,6 +79,7 @@ func Run(ctx context.Context, o Options) error {
 		err := d.explain(d.open(life))
 		d.fail(nil)
 		leave(nil)
+		d.lastWord(err)
 		if err != nil || ctx.Err() != nil || !errors.Is(context.Cause(life), cluster.ErrMoved) {
 			return err
 		}
@@ -137,6 +139,7 @@ func (d *daemon) open(ctx context.Context) error {
 
 func (d *daemon) die(err error) {
 	_ = d.store.Flush() // results in hand are worth the try
+	d.lastWord(err)
 	d.Fatal(err)
 }
 
@@ -147,7 +150,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	d.watchdog = d.newWatchdog()
 	server := &api.Server{
 		Settings: s, Node: d.node, Authority: d.authority, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
-		Tag: d.tag(), URL: doors.url, Cert: doors.cert, Ready: func() bool { return d.watchdog.Stuck() == "" && d.lease.Ready() },
+		Tag: d.tag(), URL: doors.url, Cert: doors.cert.leaf, Ready: func() bool { return d.watchdog.Stuck() == "" && d.lease.Ready() },
 	}
 	server.Trackers = &tracker.Manager{
 		Node: d.node, Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey}, Log: d.Log,
@@ -157,6 +160,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	server.Health = &health.Observer{
 		Settings: s, Node: d.node, Store: d.store, Tickets: server.Tickets, Trackers: server.Trackers, Archivist: server.Archivist, Log: d.Log,
 		Deal: func() map[board.Key]string { return scheduler.Deal(d.node, d.store) }, Stuck: d.watchdog.Stuck,
+		Cert: server.Cert, Exporter: &otlp.Exporter{Settings: s, Node: d.node, Store: d.store, Log: d.Log},
 	}
 	server.Metrics = api.NewMetrics(server.Health)
 	server.Desk = &runner.Desk{
@@ -188,7 +192,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	defer d.start(func(ctx context.Context) error {
 		return server.Health.Run(ctx, (&alerts.Checks{Settings: s, Node: d.node, Store: d.store}).Judged)
 	})()
-	defer d.start((&otlp.Exporter{Settings: s, Node: d.node, Store: d.store, Log: d.Log}).Run)()
+	defer d.start(server.Health.Exporter.Run)()
 	if d.node.Class == ownership.Worker {
 		return d.work(ctx, server)
 	}

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net"
@@ -26,7 +25,7 @@ import (
 type doors struct {
 	api, socket, peer, metrics net.Listener
 	url                        string
-	cert                       *x509.Certificate
+	cert                       *certificate
 }
 
 func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
@@ -60,24 +59,23 @@ func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
 }
 
 func (d *doors) secure(s *config.Settings) error {
-	pair, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey)
-	if err != nil {
+	d.cert = &certificate{certFile: s.TLSCert, keyFile: s.TLSKey}
+	if err := d.cert.load(); err != nil {
 		return &config.Error{Message: "tls_cert and tls_key cannot be used: " + err.Error(), Hint: "give a PEM certificate and its key"}
 	}
 	host, port, _ := net.SplitHostPort(d.api.Addr().String())
-	d.cert = pair.Leaf
-	if d.cert.VerifyHostname(host) != nil {
-		for _, ip := range d.cert.IPAddresses {
+	if leaf := d.cert.leaf(); leaf.VerifyHostname(host) != nil {
+		for _, ip := range leaf.IPAddresses {
 			host = ip.String()
 		}
-		for _, name := range d.cert.DNSNames {
+		for _, name := range leaf.DNSNames {
 			if !strings.HasPrefix(name, "*") {
 				host = name
 			}
 		}
 	}
 	d.url = "https://" + net.JoinHostPort(host, port)
-	d.api = tls.NewListener(d.api, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
+	d.api = tls.NewListener(d.api, &tls.Config{GetCertificate: d.cert.get, MinVersion: tls.VersionTLS12})
 	return nil
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"muster/config"
 	"muster/internal/board"
+	"muster/internal/health/alerts"
 	"muster/internal/ledger"
 	"muster/recovery"
 	"muster/store"
@@ -26,7 +28,7 @@ func (d *daemon) explain(err error) error {
 	case errors.Is(err, recovery.ErrTwin):
 		return board.Errorf(board.Conflict, "%v; one of the two has a copy of the other's data directory (here, %s)", err, dir).Try("give each host its own invitation and an empty --data-dir")
 	case errors.Is(err, ledger.ErrRewound):
-		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; if an older ledger was put back on purpose, give up what only this host has by deleting " + filepath.Join(dir, store.File))
+		return board.Errorf(board.HostFault, "%v", ledger.ErrRewound).Try("check this host's --ledger; muster recover keeps what only this host has, in a new fleet; or give that up by deleting " + filepath.Join(dir, store.File))
 	}
 	return explainDisk(err, dir)
 }
@@ -37,4 +39,17 @@ func explainDisk(err error, dir string) error {
 		return err
 	}
 	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, and try again")
+}
+
+// lastWord sends the alert for a daemon that cannot go on, since with the ledger gone no other host could.
+// One that has only just started says nothing, or each of its service's tries would be another alert.
+func (d *daemon) lastWord(err error) {
+	if err == nil || !d.wasReady.Load() || time.Since(d.began) < d.Settings.Limits.Dispatch/2 {
+		return
+	}
+	cause := board.AsError(err)
+	alert := ledger.Alert{Code: "health/stopped/" + d.node.Name, Tier: ledger.Escalated, Title: d.node.Name, Since: time.Now(), Message: "its daemon has stopped: " + cause.Message, Hint: cause.Hint}
+	if err := alerts.Direct(context.WithoutCancel(d.trouble), d.Settings, d.node.Fleet(), alert); err != nil {
+		d.Log.Warn("the alert that this daemon has stopped could not be sent", "cause", err)
+	}
 }

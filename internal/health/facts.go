@@ -1,6 +1,7 @@
 package health
 
 import (
+	"crypto/x509"
 	"time"
 
 	"muster/cluster"
@@ -32,7 +33,9 @@ type Facts struct {
 	FreeSpace       int64
 	Renews, Expires time.Time // of this host's certificate
 	Stuck           string    // what the watchdog has found
+	APICert         *x509.Certificate
 	ArchiveTrouble  error
+	ExportTrouble   error
 
 	Alerts      map[string]ledger.Alert
 	Pollers     map[string]ledger.Poller // by connection
@@ -51,7 +54,7 @@ func (o *Observer) Facts() Facts {
 		Self: n.Name, Settings: o.Settings, Now: time.Now(),
 		Fleet: n.View(), Versions: map[string]string{}, Ledger: n.Ledger, Seal: s.Seal(), Paused: s.Fleet().Paused, Drill: s.Fleet().Drill, Contact: s.Contact(),
 		StoreFault: s.Fault(), Runs: s.Runs(), Quarantined: s.Quarantined(), FreeSpace: runner.FreeSpace(o.Settings.DataDir),
-		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(),
+		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(), ExportTrouble: o.Exporter.Trouble(), APICert: o.Cert(),
 		Alerts: s.Alerts(), Pollers: map[string]ledger.Poller{}, Usage: o.Trackers.Usage(), Purse: s.Purse(time.Now()), Blocked: s.Counts()[board.Blocked],
 	}
 	if survey := o.survey.Load(); survey != nil {

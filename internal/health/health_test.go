@@ -1,6 +1,7 @@
 package health
 
 import (
+	"crypto/x509"
 	"errors"
 	"maps"
 	"slices"
@@ -98,6 +99,13 @@ var spoilers = []struct {
 	{"an unreadable record", "replica/quarantined", func(w *world) { w.Quarantined = map[string]error{"ticket/9": errors.New("malformed")} }},
 	{"little disk", "disk/disk_low", func(w *world) { w.FreeSpace-- }},
 	{"a certificate long unrenewed", "certificate/certificate_old", func(w *world) { w.Renews = now.Add(-4 * time.Hour) }},
+	{"an API's certificate near its end", "api_certificate/api_certificate_old", func(w *world) {
+		w.APICert = &x509.Certificate{NotBefore: now.Add(-10 * time.Hour), NotAfter: now.Add(time.Hour)}
+	}},
+	{"one with time left", "", func(w *world) {
+		w.APICert = &x509.Certificate{NotBefore: now.Add(-8 * time.Hour), NotAfter: now.Add(time.Hour)}
+	}},
+	{"a collector that refuses", "export/export_failing", func(w *world) { w.ExportTrouble = errors.New("401") }},
 	{"a host that never started", "hosts/host_stranded", func(w *world) { w.Fleet.Hosts[2].Phase = ownership.Enrolled }},
 	{"a host that fails what others finish", "productivity/host_unproductive", func(w *world) { w.failsOn("b", "c", 5) }},
 	{"one that has since finished something", "", func(w *world) { w.failsOn("b", "c", 5); w.failsOn("c", "b", 1) }},

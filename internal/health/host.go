@@ -95,6 +95,21 @@ func (f Facts) certificate() []Notice {
 		"this host's certificate has not been renewed, and is good until %s", f.Expires.Format(time.DateTime))}
 }
 
+func (f Facts) apiCertificate() []Notice {
+	c := f.APICert
+	if c == nil || c.NotAfter.Sub(f.Now) >= c.NotAfter.Sub(c.NotBefore)/10 {
+		return nil
+	}
+	return []Notice{notice("api_certificate_old", "replace the files of tls_cert and tls_key, which needs no restart", "the certificate of this host's API is good only until %s", c.NotAfter.Format(time.DateTime))}
+}
+
+func (f Facts) export() []Notice {
+	if f.ExportTrouble == nil {
+		return nil
+	}
+	return []Notice{notice("export_failing", "check the collector, and this host's otlp and otlp_headers", "events cannot be exported, and are kept until they can: %v", f.ExportTrouble)}
+}
+
 func (f Facts) quota() (all []Notice) {
 	for _, p := range f.Purse.Parked {
 		all = append(all, notice("account_parked", "muster spend", "the account %s is parked for %v: %s", p.Account, p.Until.Sub(f.Now).Round(time.Minute), p.Reason))

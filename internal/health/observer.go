@@ -2,6 +2,7 @@ package health
 
 import (
 	"context"
+	"crypto/x509"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"muster/config"
 	"muster/internal/archive"
 	"muster/internal/board"
+	"muster/internal/health/otlp"
 	"muster/internal/ledger"
 	"muster/internal/tickets"
 	"muster/internal/tracker"
@@ -25,7 +27,10 @@ type Observer struct {
 	Tickets   *tickets.Service
 	Trackers  *tracker.Manager
 	Archivist *archive.Archivist
+	Exporter  *otlp.Exporter
 	Log       *slog.Logger
+	// Cert returns the API's certificate, or nil.
+	Cert func() *x509.Certificate
 	// Deal returns [Scene.Dealt].
 	Deal func() map[board.Key]string
 	// Stuck returns what the watchdog has found, or "".

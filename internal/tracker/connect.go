@@ -3,6 +3,7 @@ package tracker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,7 +35,7 @@ type Prospect struct {
 }
 
 // inherit fills in what was not given from the connection that is being replaced, so that a new token changes nothing else.
-func (m *Manager) inherit(c *ledger.Connection, noIssues bool) {
+func (m *Manager) inherit(c *ledger.Connection, noIssues bool, given Credentials) {
 	old := ledger.Connection{Label: "muster"}
 	for _, other := range m.Store.Connections() {
 		if other.Name == c.Name && other.Tracker == c.Tracker {
@@ -42,6 +43,9 @@ func (m *Manager) inherit(c *ledger.Connection, noIssues bool) {
 		}
 	}
 	c.API, c.Every, c.Repo, c.WebhookSecret = cmp.Or(c.API, old.API), cmp.Or(c.Every, old.Every), cmp.Or(c.Repo, old.Repo), old.WebhookSecret
+	if given.Token == "" && c.API == old.API { // a token is sent nowhere new unless it is given again
+		c.Secret = cmp.Or(c.Secret, old.Secret)
+	}
 	if c.Label+c.Team+c.Scope == "" && (!noIssues || c.Tracker != "github") {
 		c.Label, c.Team, c.Scope = old.Label, old.Team, old.Scope
 	}
@@ -52,10 +56,12 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 	adapter, known := m.Adapters[c.Tracker]
 	p := m.Store.Project(c.Project)
 	c.Name = cmp.Or(c.Name, c.Tracker+"-"+c.Project)
-	m.inherit(c, noIssues)
+	m.inherit(c, noIssues, given)
 	c.API, c.Every = strings.TrimSuffix(cmp.Or(c.API, adapter.API), "/"), cmp.Or(c.Every, DefaultEvery)
 	variable := project.TrackerSecrets + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
-	c.Secret = cmp.Or(c.Secret, variable+"_TOKEN")
+	if given.Token != "" {
+		c.Secret = cmp.Or(c.Secret, variable+"_TOKEN")
+	}
 	if given.WebhookKey != "" {
 		c.WebhookSecret = variable + "_WEBHOOK"
 	}
@@ -69,6 +75,8 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 		return refuse("tracker", "must be "+strings.Join(slices.Sorted(maps.Keys(m.Adapters)), " or "))
 	case p == nil:
 		return board.Errorf(board.NoSuchThing, "there is no project %.70q", c.Project).Try("muster project ls, or muster init in its repository")
+	case c.Secret == "":
+		return board.Errorf(board.BadUsage, "it needs a token").Try("set " + adapter.Variable + ", or name a registered one with --secret")
 	case !project.ValidName(c.Name) || !project.ValidVariable(c.Secret):
 		return refuse("name", "must be up to 63 lower-case letters, digits, dots, hyphens and underscores, and a secret's a variable's")
 	case err != nil || api.User != nil || api.Host == "" || api.Scheme != "https" && (api.Scheme != "http" || !local):
@@ -93,8 +101,10 @@ func unreachable(c *ledger.Connection, err error) error {
 		err = fault
 	} else if err == nil {
 		return nil
+	} else if errors.As(err, new(*json.SyntaxError)) {
+		err = errors.New("its answer is not JSON")
 	}
-	return board.Errorf(board.ValidationFailed, "%s cannot be used: %v", c.Tracker, err).Try("check the token and the selection; muster connect " + c.Tracker + " --help")
+	return board.Errorf(board.ValidationFailed, "%s cannot be used at %s: %v", c.Tracker, c.API, err).Try("check that address, the token and the selection; muster connect " + c.Tracker + " --help")
 }
 
 // Preview lists what a connection would do with each open issue that it selects, and changes nothing.

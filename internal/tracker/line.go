@@ -2,7 +2,6 @@ package tracker
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,8 +111,8 @@ func (l *line) currentToken(ctx context.Context, afresh bool) (token string, err
 	l.mu.Unlock()
 	if token != "" && age < recheck && !afresh {
 		return token, nil
-	} else if token, err = l.resolve(ctx); token == "" {
-		return "", cmp.Or(err, errors.New("its secret has no value on this host"))
+	} else if token, err = l.resolve(ctx); err != nil {
+		return "", err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

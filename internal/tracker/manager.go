@@ -155,7 +155,11 @@ func (m *Manager) open(c ledger.Connection, token string) (Tracker, *line, error
 		if token != "" {
 			return token, nil
 		}
-		return m.Vault.Resolve(ctx, c.Secret)
+		value, err := m.Vault.Resolve(ctx, c.Secret)
+		if value == "" {
+			err = cmp.Or(err, fmt.Errorf("the secret %s has no value on this host", c.Secret))
+		}
+		return value, err
 	}}
 	t, err := adapter.Open(c, &http.Client{Transport: l, Timeout: requestLimit})
 	return t, l, err

@@ -164,7 +164,8 @@ type Review struct {
 
 // Adapter is one kind of tracker.
 type Adapter struct {
-	API string // of the service itself
+	API      string // of the service itself
+	Variable string // from which muster connect takes a token
 	// Gap is the least time between writes, and WritesPerHour the most of them.
 	Gap           time.Duration
 	WritesPerHour int

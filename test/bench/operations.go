@@ -135,6 +135,7 @@ var operations = []operation{
 var untimed = map[string]string{
 	"muster up":                    "runs until it is stopped",
 	"muster demo":                  "runs a fleet of its own",
+	"muster service restart":       "needs systemd or launchd",
 	"muster service install":       "needs systemd or launchd",
 	"muster service uninstall":     "needs systemd or launchd",
 	"muster service status":        "needs systemd or launchd",

@@ -4,6 +4,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
@@ -78,7 +79,7 @@ func Remote(address, token string) (*Client, error) {
 	}
 	return &Client{
 		http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token,
-		where: "at " + address, remedy: "check MUSTER_URL against what muster status shows on that host",
+		where: "at " + address, remedy: "check MUSTER_URL, and whether it is http or https, against what muster status shows on that host",
 	}, nil
 }
 
@@ -159,6 +160,8 @@ func (c *Client) unreachable(err error) error {
 		return err
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return board.Errorf(board.Unreachable, "no daemon is running %s", c.where).Try(c.remedy)
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return board.Errorf(board.Unreachable, "the daemon %s is not trusted: %v", c.where, err).Try("check the certificate's names and dates; for an authority of your own, set SSL_CERT_FILE to its certificate")
 	case errors.Is(err, errSilent), errors.Is(err, context.DeadlineExceeded):
 		return board.Errorf(board.Unreachable, "the daemon %s is not answering", c.where).Try("check that it is not stopped or stuck, or ask another host")
 	}

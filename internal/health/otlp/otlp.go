@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"muster/cluster"
@@ -27,6 +28,16 @@ type Exporter struct {
 	Node     *cluster.Node
 	Store    *store.Store
 	Log      *slog.Logger
+
+	trouble atomic.Pointer[error]
+}
+
+// Trouble returns why the last try failed, or nil.
+func (x *Exporter) Trouble() error {
+	if err := x.trouble.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // errRejected is a batch that the collector will never take.
@@ -46,6 +57,7 @@ func (x *Exporter) Run(ctx context.Context) error {
 				err = nil
 			}
 		}
+		x.trouble.Store(&err)
 		wait := time.After(time.Second << min(failures, 6))
 		switch {
 		case err != nil:

@@ -14,7 +14,7 @@ import (
 // gone words a ledger that an outside cluster no longer has.
 func (c *Client) gone() error {
 	return board.Errorf(board.HostFault, "the ledger under %s in etcd has been deleted, or replaced", c.tenant.Prefix).
-		Try("check this host's --ledger; or restore the cluster from its latest snapshot, and run muster up")
+		Try("check this host's --ledger; if the ledger is gone for good, muster recover starts again from this host's replica")
 }
 
 // layout reads the origin, once. An embedded ledger that has never moved has none.

@@ -23,7 +23,7 @@ import (
 
 // Adapter is GitHub, which allows 500 writes an hour, a second apart.
 var Adapter = tracker.Adapter{
-	API: "https://api.github.com", Gap: time.Second, WritesPerHour: 450,
+	API: "https://api.github.com", Variable: "GITHUB_TOKEN", Gap: time.Second, WritesPerHour: 450,
 	Authorization: func(token string) string { return "Bearer " + token }, Read: read, Settle: settle, Open: open,
 	Signed: func(header http.Header, body []byte, key string) bool {
 		signature := header.Get(github.SHA256SignatureHeader)

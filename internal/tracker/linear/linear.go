@@ -22,7 +22,7 @@ import (
 
 // Adapter is Linear.
 var Adapter = tracker.Adapter{
-	API: "https://api.linear.app/graphql", Gap: 100 * time.Millisecond, WritesPerHour: 1200,
+	API: "https://api.linear.app/graphql", Variable: "LINEAR_API_KEY", Gap: 100 * time.Millisecond, WritesPerHour: 1200,
 	Authorization: authorization, Read: read, Signed: signed, Settle: settle,
 	Open: func(c ledger.Connection, client *http.Client) (tracker.Tracker, error) {
 		return &workspace{Connection: c, api: tracker.GraphQL{Client: client, URL: c.API}}, nil

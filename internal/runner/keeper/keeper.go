@@ -33,6 +33,7 @@ type Keeper struct {
 	warden     *warden
 	orders     chan *order
 	unanswered atomic.Int32
+	deadline   Instant
 	second     Instant // of the last renewal that was counted
 	dismiss    context.CancelFunc
 	done       sync.WaitGroup
@@ -115,6 +116,11 @@ func (k *Keeper) send(o order) {
 
 // Renew lets runs go on until the deadline, and thaws them if they were frozen.
 func (k *Keeper) Renew(deadline Instant) {
+	k.deadline = deadline
+	defer k.warden.renew(deadline)
+	if k.warden.idle() { // so the keeper sleeps, and the next launch tells it
+		return
+	}
 	if second := Now() / Instant(time.Second); second != k.second {
 		k.second = second
 		if k.unanswered.Add(1) > maxUnanswered {
@@ -122,13 +128,12 @@ func (k *Keeper) Renew(deadline Instant) {
 		}
 	}
 	k.send(order{Renew: deadline})
-	k.warden.renew(deadline)
 }
 
 // Launch starts a run, once the lease allows.
 func (k *Keeper) Launch(l Launch) {
 	k.warden.count(1)
-	k.send(order{Launch: &l})
+	k.send(order{Launch: &l, Renew: k.deadline})
 }
 
 // Stop ends a run with SIGTERM, and with SIGKILL if that is not enough.

@@ -36,10 +36,12 @@ func Main() int {
 		host:    first.Host, warden: newWarden(proctree.OfHost(first.Host, os.Getpid())),
 		reports: json.NewEncoder(os.Stdout), runs: map[string]*run{},
 	}
-	k.idle = time.AfterFunc(0, func() { // most of its memory is what start-up and the last runs touched
+	k.idle = time.AfterFunc(time.Hour, func() { // most of its memory is what start-up and the last runs touched
+		k.idle.Reset(time.Minute) // before the runtime's own collection, which would bring the pages back
 		debug.FreeOSMemory()
 		proctree.ShedPages()
 	})
+	k.idle.Reset(0)
 	ctx, stop := context.WithCancel(context.Background())
 	k.done.Go(func() { k.warden.watch(ctx) })
 	for {
@@ -76,10 +78,10 @@ type process struct {
 func (k *process) obey(ctx context.Context, o order) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	switch {
-	case o.Renew != 0:
+	if o.Renew != 0 {
 		k.warden.renew(o.Renew)
-		k.done.Go(func() { k.report(report{}) })
+	}
+	switch {
 	case o.Launch != nil:
 		k.launched++
 		r := newRun(ctx, *o.Launch, k.host.Run(k.launched), k)
@@ -94,6 +96,8 @@ func (k *process) obey(ctx context.Context, o order) {
 			k.mu.Unlock()
 			k.report(report{Exit: &exit})
 		})
+	case o.Renew != 0:
+		k.done.Go(func() { k.report(report{}) })
 	case k.runs[o.Stop] != nil:
 		k.runs[o.Stop].stop()
 	case k.runs[o.Kill] != nil:

@@ -56,7 +56,7 @@ type Exit struct {
 	OutOfMemory bool `json:",omitempty"`
 }
 
-// order is one line from the daemon. One field is set.
+// order is one line from the daemon. One field is set, but a launch comes with the deadline too.
 type order struct {
 	Host   proctree.Tag `json:",omitempty"` // the first order
 	Renew  Instant      `json:",omitempty"`

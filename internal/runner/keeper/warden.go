@@ -54,6 +54,12 @@ func (w *warden) count(change int) {
 	}
 }
 
+func (w *warden) idle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.live == 0
+}
+
 func (w *warden) renew(deadline Instant) {
 	w.mu.Lock()
 	if now := Now(); deadline > w.deadline && deadline > now {

@@ -41,15 +41,21 @@ func (c *Client) Sync(ctx context.Context) (ledger.Revision, error) {
 	if err != nil {
 		return 0, err
 	}
-	var head *pb.RangeResponse
-	err = c.retry(ctx, func(ctx context.Context, l *link) (err error) {
-		head, err = l.kv.Range(ctx, &pb.RangeRequest{Key: m.key(headKey), KeysOnly: true})
-		return err
-	})
-	if err == nil && m.Loaded && written(head) == 0 {
+	head, err := c.lastWrite(ctx, m.key(headKey))
+	if err == nil && m.Loaded && head == 0 {
 		return 0, c.gone()
 	}
-	return m.revision(written(head)), err
+	return m.revision(head), err
+}
+
+// lastWrite returns etcd's revision of a key, or 0 if there is none.
+func (c *Client) lastWrite(ctx context.Context, key []byte) (int64, error) {
+	var found *pb.RangeResponse
+	err := c.retry(ctx, func(ctx context.Context, l *link) (err error) {
+		found, err = l.kv.Range(ctx, &pb.RangeRequest{Key: key, KeysOnly: true})
+		return err
+	})
+	return written(found), err
 }
 
 // retry makes a call until it is answered or ctx ends, moving to another

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 
 	"muster/internal/ledger"
@@ -39,29 +40,30 @@ func first() *ledger.Change {
 	return c
 }
 
-// forgetful applies a transaction and loses the answer, once.
+// forgetful applies a transaction and gives an error in place of the answer, once.
 type forgetful struct {
 	pb.KVClient
-	lost bool
+	err error
 }
 
 func (f *forgetful) Txn(ctx context.Context, r *pb.TxnRequest, _ ...grpc.CallOption) (*pb.TxnResponse, error) {
 	answer, err := f.KVClient.Txn(ctx, r)
-	if err == nil && !f.lost {
-		f.lost = true
-		return nil, errors.New("connection reset")
+	if err == nil && f.err != nil {
+		answer, err, f.err = nil, f.err, nil
 	}
 	return answer, err
 }
 
 func TestCommitWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
-	c := start(t)
-	before, _ := c.Commit(t.Context(), ledger.NewChange(ledger.Embedded, nil))
-	kv := &forgetful{KVClient: c.current.kv}
-	c.current.kv = kv
-	revision, err := c.Commit(t.Context(), first())
-	if after, _ := c.Sync(t.Context()); err != nil || !kv.lost || revision != before+1 || after != revision {
-		t.Errorf("from revision %d to %d, the commit gave %d, %v", before, after, revision, err)
+	for _, instead := range []error{errors.New("connection reset"), rpctypes.ErrGRPCNoSpace} {
+		c := start(t)
+		before, _ := c.Commit(t.Context(), ledger.NewChange(ledger.Embedded, nil))
+		kv := &forgetful{c.current.kv, instead}
+		c.current.kv = kv
+		revision, err := c.Commit(t.Context(), first())
+		if after, _ := c.Sync(t.Context()); err != nil || kv.err != nil || revision != before+1 || after != revision {
+			t.Errorf("told %q, from revision %d to %d, the commit gave %d, %v", instead, before, after, revision, err)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -16,6 +17,19 @@ func (c *Client) Commit(ctx context.Context, change *ledger.Change) (ledger.Revi
 	if err != nil {
 		return 0, err
 	}
+	revision, err := c.commit(ctx, m, change)
+	if !errors.Is(err, ledger.ErrFull) {
+		return revision, err
+	}
+	// etcd applies the transactions that take it past its quota, and refuses them afterwards.
+	applied, err := c.lastWrite(ctx, m.key(change.Op()))
+	if err == nil && applied == 0 {
+		return 0, ledger.ErrFull
+	}
+	return m.revision(applied), err
+}
+
+func (c *Client) commit(ctx context.Context, m layout, change *ledger.Change) (ledger.Revision, error) {
 	conditions, writes := m.unmoved(change.Op(), 0), []*pb.RequestOp{put(m.key(headKey), nil)}
 	for read := range change.Reads() {
 		conditions = append(conditions, m.unmoved(read.Key, read.Version)...)

@@ -71,14 +71,20 @@ func (r Roster) Owner(key string) string {
 	if len(r.hashes) == 0 {
 		return ""
 	}
-	k := xxhash.Sum64String(key)
-	best, top := 0, uint64(0)
-	for i, h := range r.hashes {
-		if s := mix(k, h); s > top {
+	return r.names[highest(xxhash.Sum64String(key), r.hashes)]
+}
+
+// highest returns the index of the host with the best score. Inlined, its loop runs short of registers and takes half as long again.
+//
+//go:noinline
+func highest(key uint64, hosts []uint64) (best int) {
+	var top uint64
+	for i, host := range hosts {
+		if s := mix(key, host); s > top {
 			best, top = i, s
 		}
 	}
-	return r.names[best]
+	return best
 }
 
 // Rank lists the hosts from the highest score for key to the lowest.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,14 +21,22 @@ func owners(_ context.Context, f *fleet) error {
 	for i := range keys {
 		keys[i] = fmt.Sprint("T-", 7919*i)
 	}
-	each := func(owner func(string) string) string {
-		r := testing.Benchmark(func(b *testing.B) {
-			b.Helper()
-			for i := 0; b.Loop(); i++ {
-				owner(keys[i%len(keys)])
+	// They take turns, since the machine's speed drifts by more than they differ.
+	race := func(contenders ...func(string) string) (results []string) {
+		const rounds, passes = 101, 10
+		times := make([]sample, len(contenders))
+		for turn := range rounds * len(contenders) {
+			i, began := turn%len(contenders), time.Now()
+			for n := range passes * len(keys) {
+				contenders[i](keys[n%len(keys)])
 			}
-		})
-		return fmt.Sprintf("%.1f ns, %d allocations", float64(r.T)/float64(r.N), r.AllocsPerOp())
+			times[i] = append(times[i], time.Since(began))
+		}
+		for i, owner := range contenders {
+			slices.Sort(times[i])
+			results = append(results, fmt.Sprintf("%.1f ns, %.0f allocations", float64(times[i].at(50))/float64(passes*len(keys)), testing.AllocsPerRun(100, func() { owner(keys[0]) })))
+		}
+		return results
 	}
 	for _, size := range []int{3, 10, 100, 1000} {
 		var hosts []*ownership.Host
@@ -39,7 +48,8 @@ func owners(_ context.Context, f *fleet) error {
 			owner, _, _ := ownership.Place(own, ownership.Demand{Key: key}, "h0")
 			return owner
 		}
-		row(fmt.Sprintf("An owner among %d hosts", size), each(own.Owner)+"; go-rendezvous "+each(other.Lookup)+"; with this host's own rank, as dispatch asks, "+each(place))
+		r := race(own.Owner, other.Lookup, place)
+		row(fmt.Sprintf("An owner among %d hosts", size), r[0]+"; go-rendezvous "+r[1]+"; with this host's own rank, as dispatch asks, "+r[2])
 	}
 	return nil
 }

@@ -80,7 +80,8 @@ func TestTheLimitOnTheEmbeddedLedger(t *testing.T) {
 		h.add(board.Draft{})
 		editors.Go(func() {
 			err := edit(i)
-			for ; err == nil; err = edit(i) {
+			for err == nil {
+				err = edit(i)
 			}
 			if !refused(err) {
 				t.Error(err)

@@ -19,7 +19,7 @@ func TestAFleetOnAnOutsideEtcd(t *testing.T) {
 		return
 	}
 	alerted := filepath.Join(t.TempDir(), "alerted")
-	f := emptyFleet(t, "--limit-dispatch", "2s", "--alert-command", "cat >> '"+alerted+"'")
+	f := emptyFleet(t, "--alert-command", "cat >> '"+alerted+"'")
 	o := f.newEtcd()
 	url := "etcd://127.0.0.1:1," + o.endpoint + "/teams/shop"
 	if stranger := f.newHost("x"); stranger.Enrol(f.ctx(), nil, "--ledger", url, "--ledger-ca", o.cert) == nil {

@@ -45,13 +45,13 @@ func TestAChangeOfConnectionIsNobodysMove(t *testing.T) {
 func TestAConnectionKeepsItsTokenUnlessItsAddressChanges(t *testing.T) {
 	onEachTracker(t, edits, func(c connected, a *host) {
 		again := c.request
-		again.Token, again.Label = "", "other"
+		again.Token, again.Label, again.API = "", "other", again.API+"/"
 		_, err := a.API.Connect(c.ctx(), again)
 		c.refused(err, board.BadUsage)
 		c.connect(a)
 		_, err = a.API.Connect(c.ctx(), again)
 		c.must(err)
-		again.API += "/elsewhere"
+		again.API += "elsewhere"
 		_, err = a.API.Connect(c.ctx(), again)
 		c.refused(err, board.BadUsage)
 	})

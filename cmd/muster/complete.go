@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,9 @@ func (a *app) completeFrom(list func(context.Context, *client.Client) []string) 
 func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	switch argumentAt(cmd, len(args)).name() {
 	case "KEY":
+		if slices.Contains([]string{"show", "why", "logs", "events", "wait", "comment"}, cmd.Name()) {
+			return a.completeKeys(string(board.Done), string(board.Canceled))(cmd, args, prefix)
+		}
 		return a.completeKeys()(cmd, args, prefix)
 	case "STATUS":
 		return words(board.Statuses), cobra.ShellCompDirectiveNoFileComp
@@ -47,10 +51,11 @@ func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string)
 	return nil, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) completeKeys() cobra.CompletionFunc {
+// completeKeys offers a page of open tickets, and then a page in each of some other statuses.
+func (a *app) completeKeys(besides ...string) cobra.CompletionFunc {
 	return a.completeFrom(func(ctx context.Context, c *client.Client) (keys []string) {
-		for _, statuses := range [][]string{nil, {string(board.Done), string(board.Canceled)}} { // a page of each, so that neither hides the other
-			page, _ := c.Tickets(ctx, client.Filter{Statuses: statuses})
+		for _, status := range append([]string{""}, besides...) {
+			page, _ := c.Tickets(ctx, client.Filter{Statuses: []string{status}})
 			for _, t := range page.Tickets {
 				keys = append(keys, cobra.CompletionWithDesc(t.Key, plain(t.Title)))
 			}

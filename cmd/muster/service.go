@@ -100,7 +100,7 @@ func (a *app) describeService(manager string, system bool) (s service, err error
 // own refuses to take the service of another data directory for this one's.
 func (s service) own() error {
 	if installed, _ := os.ReadFile(s.File); !s.Serves(string(installed)) {
-		return board.Errorf(board.Conflict, "%s is the service of another data directory than %s", s.File, s.DataDir).Try("give the same --data-dir as to install")
+		return board.Errorf(board.Conflict, "%s is the service of another data directory than %s", s.File, s.DataDir).Try("a user has one service; to reach it, give the MUSTER_DATA_DIR in that file as --data-dir")
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (s service) run(ctx context.Context, steps ...[]string) error {
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Stdin = strings.NewReader(s.text)
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return board.Errorf(board.HostFault, "%s failed: %.300s", strings.Join(args, " "), cmp.Or(strings.TrimSpace(string(out)), err.Error())).Try("without a login session, add --system; or muster service print, and install that by hand")
+			return board.Errorf(board.HostFault, "%s failed: %.300s", strings.Join(args, " "), cmp.Or(strings.TrimSpace(string(out)), err.Error())).Try("see the service's log, as with journalctl -t muster; on a machine with no login session, add --system")
 		}
 	}
 	return nil
@@ -143,7 +143,7 @@ func (a *app) installService(ctx context.Context, s service) error {
 	}
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "MUSTER_") && name != "MUSTER_DATA_DIR" {
-			a.note("the service does not get " + name + "; keep a setting in the host's file")
+			a.note("the service does not get " + name + "; its settings come from flags and the host's file")
 		}
 	}
 	return a.print(s.state(ctx), nil, func() { a.out.line(fmt.Sprintf("Installed %s, and started it.\n  try: muster status", plain(s.File))) })

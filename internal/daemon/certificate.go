@@ -14,30 +14,37 @@ type certificate struct {
 	mu   sync.Mutex
 	pair *tls.Certificate
 	read time.Time
+	err  error // of that reading
 }
 
-func (c *certificate) load() error {
-	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-	if c.read = time.Now(); err == nil {
-		c.pair = &pair
-	}
-	return err
-}
-
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+// current returns the last pair that was good, and why the files cannot be used now. They differ for a moment as they are replaced.
+func (c *certificate) current() (*tls.Certificate, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.read) > time.Second {
-		_ = c.load() // the two files do not match while they are being replaced, and the old pair serves meanwhile
+		pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+		if c.read, c.err = time.Now(), err; err == nil {
+			c.pair = &pair
+		}
 	}
-	return c.pair, nil
+	return c.pair, c.err
 }
 
-// leaf returns nil if the API has no TLS.
-func (c *certificate) leaf() *x509.Certificate {
+func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	pair, _ := c.current()
+	return pair, nil
+}
+
+// state is current for an API that may have no TLS.
+func (c *certificate) state() (*x509.Certificate, error) {
 	if c == nil {
-		return nil
+		return nil, nil
 	}
-	pair, _ := c.get(nil)
-	return pair.Leaf
+	pair, err := c.current()
+	return pair.Leaf, err
+}
+
+func (c *certificate) leaf() *x509.Certificate {
+	leaf, _ := c.state()
+	return leaf
 }

@@ -56,7 +56,6 @@ type daemon struct {
 	lease     *recovery.Lease
 	watchdog  *watchdog.Watchdog
 	origin    origin
-	began     time.Time
 
 	trouble  context.Context // ends, with its cause, when a part of the daemon cannot go on
 	fail     context.CancelCauseFunc
@@ -71,7 +70,7 @@ func Run(ctx context.Context, o Options) error {
 	from.binary, _ = os.Executable() // without these the watchdog can only end the process
 	from.dir, _ = os.Getwd()
 	for {
-		d := &daemon{Options: o, origin: from, began: time.Now()}
+		d := &daemon{Options: o, origin: from}
 		d.Settings = new(*o.Settings) // some of its defaults depend on the ledger
 		d.trouble, d.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 		life, leave := context.WithCancelCause(ctx)
@@ -160,7 +159,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	server.Health = &health.Observer{
 		Settings: s, Node: d.node, Store: d.store, Tickets: server.Tickets, Trackers: server.Trackers, Archivist: server.Archivist, Log: d.Log,
 		Deal: func() map[board.Key]string { return scheduler.Deal(d.node, d.store) }, Stuck: d.watchdog.Stuck,
-		Cert: server.Cert, Exporter: &otlp.Exporter{Settings: s, Node: d.node, Store: d.store, Log: d.Log},
+		Cert: doors.cert.state, Exporter: &otlp.Exporter{Settings: s, Node: d.node, Store: d.store, Log: d.Log},
 	}
 	server.Metrics = api.NewMetrics(server.Health)
 	server.Desk = &runner.Desk{

@@ -60,7 +60,7 @@ func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
 
 func (d *doors) secure(s *config.Settings) error {
 	d.cert = &certificate{certFile: s.TLSCert, keyFile: s.TLSKey}
-	if err := d.cert.load(); err != nil {
+	if _, err := d.cert.current(); err != nil {
 		return &config.Error{Message: "tls_cert and tls_key cannot be used: " + err.Error(), Hint: "give a PEM certificate and its key"}
 	}
 	host, port, _ := net.SplitHostPort(d.api.Addr().String())

@@ -42,9 +42,9 @@ func explainDisk(err error, dir string) error {
 }
 
 // lastWord sends the alert for a daemon that cannot go on, since with the ledger gone no other host could.
-// One that has only just started says nothing, or each of its service's tries would be another alert.
+// One that was never ready says nothing, or each of its service's tries would be another alert.
 func (d *daemon) lastWord(err error) {
-	if err == nil || !d.wasReady.Load() || time.Since(d.began) < d.Settings.Limits.Dispatch/2 {
+	if err == nil || !d.wasReady.Load() {
 		return
 	}
 	cause := board.AsError(err)

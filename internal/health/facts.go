@@ -34,6 +34,7 @@ type Facts struct {
 	Renews, Expires time.Time // of this host's certificate
 	Stuck           string    // what the watchdog has found
 	APICert         *x509.Certificate
+	CertTrouble     error
 	ArchiveTrouble  error
 	ExportTrouble   error
 
@@ -54,12 +55,13 @@ func (o *Observer) Facts() Facts {
 		Self: n.Name, Settings: o.Settings, Now: time.Now(),
 		Fleet: n.View(), Versions: map[string]string{}, Ledger: n.Ledger, Seal: s.Seal(), Paused: s.Fleet().Paused, Drill: s.Fleet().Drill, Contact: s.Contact(),
 		StoreFault: s.Fault(), Runs: s.Runs(), Quarantined: s.Quarantined(), FreeSpace: runner.FreeSpace(o.Settings.DataDir),
-		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(), ExportTrouble: o.Exporter.Trouble(), APICert: o.Cert(),
+		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(), ExportTrouble: o.Exporter.Trouble(),
 		Alerts: s.Alerts(), Pollers: map[string]ledger.Poller{}, Usage: o.Trackers.Usage(), Purse: s.Purse(time.Now()), Blocked: s.Counts()[board.Blocked],
 	}
 	if survey := o.survey.Load(); survey != nil {
 		f.Survey = *survey
 	}
+	f.APICert, f.CertTrouble = o.Cert()
 	f.Renews, f.Expires = n.Certificate()
 	for _, h := range f.Fleet.Hosts {
 		f.Versions[h.Name] = n.VersionOf(h)

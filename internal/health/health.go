@@ -62,7 +62,7 @@ var Invariants = []Invariant{
 	{"replica", "This host's replica is current, whole and written to disk", true, true, true, Facts.replica},
 	{"disk", "This host's disk has twice free_space free", true, true, true, Facts.disk},
 	{"certificate", "This host's certificate in the fleet is renewed in time", true, true, true, Facts.certificate},
-	{"api_certificate", "This host's tls_cert, if it has one, has a tenth of its life left", false, true, true, Facts.apiCertificate},
+	{"api_certificate", "This host's tls_cert, if it has one, can be read and has a tenth of its life left", false, true, true, Facts.apiCertificate},
 	{"hosts", "No worker is lost, sidelined, unheard or yet to start", false, false, true, Facts.hosts},
 	{"productivity", "No worker keeps failing tickets that others then finish", false, false, true, Facts.productivity},
 	{"failover", "A fleet of several workers is set up to survive the loss of one", false, false, false, Facts.failover},

@@ -105,6 +105,7 @@ var spoilers = []struct {
 	{"one with time left", "", func(w *world) {
 		w.APICert = &x509.Certificate{NotBefore: now.Add(-8 * time.Hour), NotAfter: now.Add(time.Hour)}
 	}},
+	{"one that lacks its key", "api_certificate/api_certificate_unusable", func(w *world) { w.CertTrouble = errors.New("mismatch") }},
 	{"a collector that refuses", "export/export_failing", func(w *world) { w.ExportTrouble = errors.New("401") }},
 	{"a host that never started", "hosts/host_stranded", func(w *world) { w.Fleet.Hosts[2].Phase = ownership.Enrolled }},
 	{"a host that fails what others finish", "productivity/host_unproductive", func(w *world) { w.failsOn("b", "c", 5) }},

@@ -96,18 +96,24 @@ func (f Facts) certificate() []Notice {
 }
 
 func (f Facts) apiCertificate() []Notice {
-	c := f.APICert
-	if c == nil || c.NotAfter.Sub(f.Now) >= c.NotAfter.Sub(c.NotBefore)/10 {
-		return nil
+	const hint = "replace the files of tls_cert and tls_key, which needs no restart"
+	switch c := f.APICert; {
+	case f.CertTrouble != nil:
+		return []Notice{notice("api_certificate_unusable", hint, "this host's API keeps its last certificate, and could not start again: %v", f.CertTrouble)}
+	case c == nil:
+	case c.NotAfter.Before(f.Now):
+		return []Notice{notice("api_certificate_old", hint, "the certificate of this host's API expired at %s", c.NotAfter.Format(time.DateTime))}
+	case c.NotAfter.Sub(f.Now) < c.NotAfter.Sub(c.NotBefore)/10:
+		return []Notice{notice("api_certificate_old", hint, "the certificate of this host's API expires at %s", c.NotAfter.Format(time.DateTime))}
 	}
-	return []Notice{notice("api_certificate_old", "replace the files of tls_cert and tls_key, which needs no restart", "the certificate of this host's API is good only until %s", c.NotAfter.Format(time.DateTime))}
+	return nil
 }
 
 func (f Facts) export() []Notice {
 	if f.ExportTrouble == nil {
 		return nil
 	}
-	return []Notice{notice("export_failing", "check the collector, and this host's otlp and otlp_headers", "events cannot be exported, and are kept until they can: %v", f.ExportTrouble)}
+	return []Notice{notice("export_failing", "check the collector, and this host's otlp and otlp_headers", "events cannot be exported: %v", f.ExportTrouble)}
 }
 
 func (f Facts) quota() (all []Notice) {

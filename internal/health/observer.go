@@ -29,8 +29,8 @@ type Observer struct {
 	Archivist *archive.Archivist
 	Exporter  *otlp.Exporter
 	Log       *slog.Logger
-	// Cert returns the API's certificate, or nil.
-	Cert func() *x509.Certificate
+	// Cert returns the API's certificate or nil, and why its files could not last be read.
+	Cert func() (*x509.Certificate, error)
 	// Deal returns [Scene.Dealt].
 	Deal func() map[board.Key]string
 	// Stuck returns what the watchdog has found, or "".

@@ -55,9 +55,9 @@ func (m *Manager) inherit(c *ledger.Connection, noIssues bool, given Credentials
 func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues bool, given Credentials) error {
 	adapter, known := m.Adapters[c.Tracker]
 	p := m.Store.Project(c.Project)
-	c.Name = cmp.Or(c.Name, c.Tracker+"-"+c.Project)
+	c.Name, c.API = cmp.Or(c.Name, c.Tracker+"-"+c.Project), strings.TrimSuffix(c.API, "/")
 	m.inherit(c, noIssues, given)
-	c.API, c.Every = strings.TrimSuffix(cmp.Or(c.API, adapter.API), "/"), cmp.Or(c.Every, DefaultEvery)
+	c.API, c.Every = cmp.Or(c.API, adapter.API), cmp.Or(c.Every, DefaultEvery)
 	variable := project.TrackerSecrets + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
 	if given.Token != "" {
 		c.Secret = cmp.Or(c.Secret, variable+"_TOKEN")

@@ -51,13 +51,13 @@ func (x *Exporter) Run(ctx context.Context) error {
 		for batch := range slices.Chunk(events, 500) {
 			if err == nil {
 				err = x.send(ctx, batch)
+				x.trouble.Store(new(err))
 			}
 			if errors.Is(err, errRejected) {
 				x.Log.Error("some events are left out of the export", "cause", err)
 				err = nil
 			}
 		}
-		x.trouble.Store(&err)
 		wait := time.After(time.Second << min(failures, 6))
 		switch {
 		case err != nil:

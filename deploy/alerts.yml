@@ -22,7 +22,7 @@ groups:
         annotations: {summary: 'A part of the daemon on {{ $labels.instance }} makes no progress.'}
       - alert: MusterHostUnwell
         expr: >-
-          muster_check_failing{check=~"standoff|replica|disk|certificate|in_flight|archive|quota"} == 1
+          muster_check_failing{check=~"standoff|replica|disk|certificate|api_certificate|in_flight|archive|export|quota"} == 1
           unless on (job, instance) muster_check_failing{check="ledger"} == 1
         for: 5m
         labels: {severity: warning}

@@ -40,7 +40,7 @@ func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string)
 	switch argumentAt(cmd, len(args)).name() {
 	case "KEY":
 		if slices.Contains([]string{"show", "why", "logs", "events", "wait", "comment"}, cmd.Name()) {
-			return a.completeKeys(string(board.Done), string(board.Canceled))(cmd, args, prefix)
+			return a.completeKeys(client.Selection{Statuses: []string{string(board.Done), string(board.Canceled)}})(cmd, args, prefix)
 		}
 		return a.completeKeys()(cmd, args, prefix)
 	case "STATUS":
@@ -51,11 +51,11 @@ func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string)
 	return nil, cobra.ShellCompDirectiveNoFileComp
 }
 
-// completeKeys offers a page of open tickets, and then a page in each of some other statuses.
-func (a *app) completeKeys(besides ...string) cobra.CompletionFunc {
+// completeKeys offers a page of open tickets, and then one of each other selection.
+func (a *app) completeKeys(besides ...client.Selection) cobra.CompletionFunc {
 	return a.completeFrom(func(ctx context.Context, c *client.Client) (keys []string) {
-		for _, status := range append([]string{""}, besides...) {
-			page, _ := c.Tickets(ctx, client.Filter{Statuses: []string{status}})
+		for _, selection := range append([]client.Selection{{}}, besides...) {
+			page, _ := c.Tickets(ctx, client.Filter{Selection: selection})
 			for _, t := range page.Tickets {
 				keys = append(keys, cobra.CompletionWithDesc(t.Key, plain(t.Title)))
 			}

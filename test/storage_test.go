@@ -76,6 +76,7 @@ func TestHostThatMissedCompactedHistoryReloads(t *testing.T) {
 	changed := a.add(board.Draft{})
 	monitor.awaitTicket(changed, board.Todo)
 	seen := ledger.Revision(monitor.status().Ledger.Revision)
+	a.sees(monitor, "live") // or its farewell could have nobody to go to
 	monitor.Stop(syscall.SIGTERM)
 	a.sees(monitor, "left")
 	_, err := a.API.Cancel(f.ctx(), changed)

@@ -15,10 +15,11 @@ type killCount struct {
 	read  time.Time
 }
 
-func (k *killCount) recent() int {
+// within returns a count that is no older than age.
+func (k *killCount) within(age time.Duration) int {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if time.Since(k.read) > tick {
+	if time.Since(k.read) >= age {
 		k.count, k.read = memoryKills(), time.Now()
 	}
 	return k.count

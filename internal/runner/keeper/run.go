@@ -55,13 +55,13 @@ func (r *run) execute() Exit {
 	if r.Input != nil {
 		cmd.Stdin = bytes.NewReader(r.Input)
 	}
-	kills := r.keeper.kills.recent()
+	kills := r.keeper.kills.within(tick)
 	if err := r.tag.Start(cmd); err != nil {
 		return r.failure(Faulted, errors.Join(err, out.finish()))
 	}
 	exit := Exit{Name: r.Name, Ending: r.supervise(cmd, ticker.C)}
 	exit.Success, exit.Detail = cmd.ProcessState.Success(), cmd.ProcessState.String()
-	exit.OutOfMemory = (!exit.Success || r.Answers) && memoryKills() > kills
+	exit.OutOfMemory = (!exit.Success || r.Answers) && r.keeper.kills.within(0) > kills // and the next run starts from that count
 	if err := out.finish(); err != nil {
 		exit.Detail += " (its output could not be saved: " + err.Error() + ")"
 	}

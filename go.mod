@@ -10,8 +10,8 @@ require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/charmbracelet/x/ansi v0.12.4
-	github.com/chromedp/cdproto v0.162.8
-	github.com/chromedp/chromedp v0.25.0
+	github.com/chromedp/cdproto v0.162.11
+	github.com/chromedp/chromedp v0.25.3
 	github.com/coder/acp-go-sdk v0.20.0
 	github.com/coreos/go-systemd/v22 v22.8.0
 	github.com/danielgtaylor/huma/v2 v2.42.0

@@ -50,9 +50,9 @@ require (
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.22.0 // indirect
-	github.com/riverqueue/river/riverdriver v0.52.0 // indirect
-	github.com/riverqueue/river/rivershared v0.52.0 // indirect
-	github.com/riverqueue/river/rivertype v0.52.0 // indirect
+	github.com/riverqueue/river/riverdriver v0.53.0 // indirect
+	github.com/riverqueue/river/rivershared v0.53.0 // indirect
+	github.com/riverqueue/river/rivertype v0.53.0 // indirect
 	github.com/sagikazarmark/locafero v0.11.0 // indirect
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3 // indirect
 	github.com/sean-/seed v0.0.0-20170313163322-e2103e2c3529 // indirect
@@ -110,8 +110,8 @@ require (
 	github.com/dgryski/go-rendezvous v0.0.0-20200823014737-9f7001d12a5f
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/modelcontextprotocol/go-sdk v1.9.1
-	github.com/riverqueue/river v0.52.0
-	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.52.0
+	github.com/riverqueue/river v0.53.0
+	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.53.0
 	golang.org/x/sync v0.25.0
 	muster v0.0.0
 )

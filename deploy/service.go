@@ -6,6 +6,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"html"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -43,12 +44,13 @@ func (s Service) Text() (string, error) {
 	return text.String(), err
 }
 
-// Serves reports whether an installed unit or plist is for the service's data directory, or names none.
-func (s Service) Serves(installed string) bool {
-	own, _ := s.Text()
-	setting := regexp.MustCompile(`MUSTER_DATA_DIR(=|</key>\s*).*`)
-	found := setting.FindString(installed)
-	return found == "" || found == setting.FindString(own)
+// DataDirOf returns the data directory that an installed unit or plist names, or "".
+func DataDirOf(installed string) string {
+	found := regexp.MustCompile(`"MUSTER_DATA_DIR=(.*)"|MUSTER_DATA_DIR</key>\s*<string>(.*)</string>`).FindStringSubmatch(installed)
+	if found == nil {
+		return ""
+	}
+	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%").Replace(found[1]) + html.UnescapeString(found[2])
 }
 
 // Account is the user who installs a service.

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // Pool returns the hosts that may take a ticket needing labels, busy or not.
@@ -29,30 +27,30 @@ type Demand struct {
 	Avoid  []string // hosts where it has failed: they come last
 }
 
-// Place returns the owner of d among the hosts that are open to it, or "",
-// and how long self must let others try first, or false if it never may.
-func Place(open Roster, d Demand, self string) (owner string, turn time.Duration, may bool) {
-	key, me, avoid := xxhash.Sum64String(d.Key), xxhash.Sum64String(self), make([]uint64, len(d.Avoid))
-	for i, name := range d.Avoid {
-		avoid[i] = xxhash.Sum64String(name)
+// Place returns the owner of d among the hosts of the roster, or "".
+func (r Roster) Place(d Demand) string {
+	if willing := r.willing(d); willing.Len() > 0 {
+		return willing.Owner(d.Key)
 	}
-	score := func(host uint64) uint64 { // its top bit puts the avoided last
-		if slices.Contains(avoid, host) {
-			return mix(key, host) >> 1
-		}
-		return mix(key, host)>>1 | 1<<63
+	return r.Owner(d.Key)
+}
+
+// TurnAt is [Roster.Turn] for a demand.
+func (r Roster) TurnAt(d Demand, host string) (time.Duration, bool) {
+	willing := r.willing(d)
+	if !slices.Contains(d.Avoid, host) {
+		return willing.Turn(d.Key, host)
 	}
-	own, top, ahead := score(me), uint64(0), 0
-	for i, host := range open.hashes {
-		s := score(host)
-		if s >= top {
-			owner, top = open.names[i], s
-		}
-		if s > own {
-			ahead++
-		}
+	wait, may := r.Filter(func(name string) bool { return slices.Contains(d.Avoid, name) }).Turn(d.Key, host)
+	return wait + time.Duration(willing.Len())*Patience, may
+}
+
+// willing returns the hosts that d does not avoid.
+func (r Roster) willing(d Demand) Roster {
+	if len(d.Avoid) == 0 {
+		return r
 	}
-	return owner, time.Duration(ahead) * Patience, open.Has(self)
+	return r.Filter(func(name string) bool { return !slices.Contains(d.Avoid, name) })
 }
 
 // Candidate is one line of a ranking.
@@ -64,7 +62,7 @@ type Candidate struct {
 // Explain ranks every worker for d, and says why each that cannot take it cannot.
 func (r Rosters) Explain(d Demand, free func(host string) int) (owner string, ranking []Candidate) {
 	pool := r.Pool(d.Labels)
-	owner, _, _ = Place(pool.Filter(func(name string) bool { return free(name) > 0 }), d, "")
+	owner = pool.Filter(func(name string) bool { return free(name) > 0 }).Place(d)
 	for _, name := range r.Raw.Rank(d.Key) {
 		c, h := Candidate{Host: name}, r.hosts[name]
 		switch {

@@ -89,8 +89,8 @@ func Plan(v View, now time.Time) Decision {
 
 // deal gives the ticket at a cursor to a host with a free slot, and returns that host, or "".
 func (d *Decision) deal(v View, c cursor, now time.Time) string {
-	key := c.head.Key
-	owner, turn, may := ownership.Place(c.pool, c.head.Demand(), v.Self)
+	key, demand := c.head.Key, c.head.Demand()
+	owner := c.pool.Place(demand)
 	offer, offered := v.Offered[key]
 	if !offered {
 		offer.Since = now
@@ -104,10 +104,15 @@ func (d *Decision) deal(v View, c cursor, now time.Time) string {
 	case owner == v.Self:
 		d.Starts = append(d.Starts, Start{key, "this host ranks first among those with a free slot"})
 		return v.Self
-	case may && waited >= turn:
-		d.Starts = append(d.Starts, Start{key, fmt.Sprintf("%s has not acted for %v", owner, turn)})
-		return v.Self
-	case may:
+	case !c.pool.Has(v.Self):
+	case waited < ownership.Patience: // so this host's own rank does not matter yet
+		d.againBy(offer.Since.Add(ownership.Patience))
+	default:
+		turn, _ := c.pool.TurnAt(demand, v.Self)
+		if waited >= turn {
+			d.Starts = append(d.Starts, Start{key, fmt.Sprintf("%s has not acted for %v", owner, turn)})
+			return v.Self
+		}
 		d.againBy(offer.Since.Add(turn))
 	}
 	d.Offered[key] = Offer{owner, offer.Since}

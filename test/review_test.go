@@ -178,3 +178,24 @@ func TestAnAlertThatCannotBeSentIsTriedAgain(t *testing.T) {
 	})
 	f.host("a").logged("alerts could not be sent")
 }
+
+func TestTheDoctorSendsAnAlertOnlyWhenAsked(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "alerts")
+	f := newFleet(t, 1, "--alert-command", fmt.Sprintf(`mkdir '%s.failed' && exit 3; echo "$MUSTER_ALERT_TEXT" >> '%[1]s'`, out))
+	var said []string
+	for _, send := range []bool{false, true, true} {
+		results, err := f.host("a").API.Doctor(t.Context(), send)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range results {
+			if r.Check == "alerts.send" {
+				said = append(said, r.Result+": "+r.Message)
+			}
+		}
+	}
+	text, _ := os.ReadFile(out)
+	if !slices.Equal(said, []string{"fail: alert_command: exit status 3", "pass: a test alert was sent"}) || strings.Count(string(text), "this is a test") != 1 {
+		t.Errorf("the doctor said %q, and sent %q", said, text)
+	}
+}

@@ -16,7 +16,8 @@ import (
 )
 
 func (a *app) doctor() *cobra.Command {
-	return &cobra.Command{
+	var sendAlert bool
+	cmd := &cobra.Command{
 		Use: "doctor", Short: "Try everything that this host depends on, and say how to mend what fails",
 		Long: `Have the daemon try its real paths: each peer over TCP and UDP, a write to the ledger, a push to each
 project, each agent's login, the clocks, the versions and deployment.mode. It adds the checks of
@@ -25,7 +26,7 @@ muster health. The exit status is 1 if any fails.`,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
 			c.Stale = nil // a check says so
 			done := a.notes.busy(func() string { return "trying this host's paths" })
-			results, err := c.Doctor(ctx)
+			results, err := c.Doctor(ctx, sendAlert)
 			if done(); err != nil && board.AsError(err).Code != board.Unreachable {
 				return err
 			} else if err != nil {
@@ -38,6 +39,8 @@ muster health. The exit status is 1 if any fails.`,
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&sendAlert, "send-alert", false, "also send a test alert, by this host's alert_webhook or alert_command")
+	return cmd
 }
 
 func (a *app) printResults(results []doctor.Result) {

@@ -54,11 +54,11 @@ func (a *app) lists(cmd *cobra.Command, filter *client.Filter, page pager) *cobr
 			} else if len(tickets) == 0 {
 				a.note("No tickets to list.")
 			} else if next != "" {
-				a.note("There are more: add --after " + next + ", or --limit 0 for all.")
+				a.note("There are more: give --after " + next + " for the next page, or --limit 0 for all.")
 			}
 		})
 	})
-	cmd.Flags().StringVar(&filter.After, "after", "", "start after the end of an earlier page")
+	cmd.Flags().StringVar(&filter.After, "after", "", "start after this key, as for the next page")
 	cmd.Flags().IntVar(&limit, "limit", 0, "at most this many, or 0 for all (default: 200 in a table, and all in JSON)")
 	return cmd
 }

@@ -99,8 +99,11 @@ func (a *app) describeService(manager string, system bool) (s service, err error
 
 // own refuses to take the service of another data directory for this one's.
 func (s service) own() error {
-	if installed, _ := os.ReadFile(s.File); !s.Serves(string(installed)) {
-		return board.Errorf(board.Conflict, "%s is the service of another data directory than %s", s.File, s.DataDir).Try("a user has one service; to reach it, give the MUSTER_DATA_DIR in that file as --data-dir")
+	installed, _ := os.ReadFile(s.File)
+	dir := cmp.Or(deploy.DataDirOf(string(installed)), s.DataDir)
+	theirs, _ := os.Stat(dir)
+	if ours, _ := os.Stat(s.DataDir); dir != s.DataDir && !os.SameFile(ours, theirs) {
+		return board.Errorf(board.Conflict, "%s is the service of another data directory, %s", s.File, dir).Try("a user has one service; to reach it, give that one as --data-dir")
 	}
 	return nil
 }
@@ -116,10 +119,14 @@ func (s service) run(ctx context.Context, steps ...[]string) error {
 	return nil
 }
 
+func (s service) installed() bool {
+	_, err := os.Stat(s.File)
+	return err == nil
+}
+
 func (s service) state(ctx context.Context) serviceState {
-	_, missing := os.Stat(s.File)
 	_, silent := client.Local(s.DataDir, "").Status(ctx)
-	return serviceState{s.File, missing == nil, s.run(ctx, s.Running) == nil, silent == nil}
+	return serviceState{s.File, s.installed(), s.run(ctx, s.Running) == nil, silent == nil}
 }
 
 func (a *app) installService(ctx context.Context, s service) error {
@@ -163,7 +170,7 @@ func (a *app) uninstallService(ctx context.Context, s service) error {
 }
 
 func (a *app) restartService(ctx context.Context, s service) error {
-	if !s.state(ctx).Installed {
+	if !s.installed() {
 		return s.missing()
 	} else if err := s.run(ctx, s.Restart); err != nil {
 		return err

@@ -41,7 +41,7 @@ func (s *Server) invite(ctx context.Context, g cluster.Grant, in *struct{ Body w
 	return ok(wire.Invitation{Token: v.Token(), Class: string(class), Expires: expires, Addresses: v.Addresses}), err
 }
 
-func (s *Server) token(_ context.Context, _ cluster.Grant, in *struct{ Body wire.TokenRequest }) (*reply[wire.Token], error) {
+func (s *Server) token(ctx context.Context, _ cluster.Grant, in *struct{ Body wire.TokenRequest }) (*reply[wire.Token], error) {
 	g, name := cluster.Grant{Actor: board.Operator}, cmp.Or(in.Body.Person, in.Body.Agent)
 	switch _, err := config.HostName(name); {
 	case in.Body.Person != "" && in.Body.Agent != "":
@@ -58,6 +58,11 @@ func (s *Server) token(_ context.Context, _ cluster.Grant, in *struct{ Body wire
 		return nil, err
 	} else if ttl > 0 {
 		g.Expires = time.Now().Add(ttl)
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.Settings.Grace)
+	defer cancel()
+	if s.Store.Await(ctx, func() bool { return s.Store.Host(s.Node.Name) != nil }) != nil { // a token is checked against that record
+		return nil, board.Errorf(board.LedgerUnavailable, "this host has yet to find itself in the ledger").Try("muster status")
 	}
 	return ok(wire.Token{Token: s.Node.Sign(g), Actor: string(g.Actor), ReadOnly: s.Node.Class == ownership.Monitor, Expires: g.Expires}), nil
 }

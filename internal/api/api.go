@@ -3,7 +3,6 @@
 package api
 
 import (
-	"crypto/x509"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -48,7 +47,6 @@ type Server struct {
 	Metrics   *Metrics
 	Tag       proctree.Tag
 	URL       string
-	Cert      func() *x509.Certificate // the API's, or nil if it has no TLS
 	Ready     func() bool
 
 	recent  recent

@@ -125,7 +125,7 @@ func (s *Server) onSite(next http.HandlerFunc) http.HandlerFunc {
 // checkSite keeps web pages out: those of other origins, and those whose name has been pointed at this address.
 func (s *Server) checkSite(r *http.Request) error {
 	name := (&url.URL{Host: r.Host}).Hostname()
-	if !config.Loopback(net.JoinHostPort(name, "0")) && (s.Cert() == nil || s.Cert().VerifyHostname(name) != nil) {
+	if cert, _ := s.Health.Cert(); !config.Loopback(net.JoinHostPort(name, "0")) && (cert == nil || cert.VerifyHostname(name) != nil) {
 		return board.Errorf(board.Forbidden, "this API does not answer to the host name %.100q", name).Try("use " + s.URL)
 	}
 	scheme, _, _ := strings.Cut(s.URL, "://")

@@ -18,8 +18,8 @@ import (
 func (r router) upkeepRoutes() {
 	view(r, board.Read, operation(http.MethodGet, "/health", "getHealth", "Judge every invariant"), r.health)
 	route(r, board.Operate, operation(http.MethodPost, "/doctor", runDoctor, "Try the paths that this host depends on"),
-		func(ctx context.Context, _ cluster.Grant, _ *struct{}) (*reply[[]doctor.Result], error) {
-			return ok(doctor.Examine(ctx, r.Health, r.Desk.Vault)), nil
+		func(ctx context.Context, _ cluster.Grant, in *doctorInput) (*reply[[]doctor.Result], error) {
+			return ok(doctor.Examine(ctx, r.Health, r.Desk.Vault, in.SendAlert)), nil
 		})
 	view(r, board.Read, operation(http.MethodGet, "/keys", "getKeys", "Get the state of the gossip key and of this host's certificate"),
 		func(cluster.Grant) wire.Keys { return r.keys(false) })
@@ -28,6 +28,10 @@ func (r router) upkeepRoutes() {
 	save := operation(http.MethodGet, "/backup", takeBackup, "Download a backup, which holds the fleet's keys")
 	save.Responses = map[string]*huma.Response{"200": {Description: "A zip file", Content: map[string]*huma.MediaType{"application/zip": {}}}}
 	route(r, board.Operate, save, r.backup)
+}
+
+type doctorInput struct {
+	SendAlert bool `query:"send_alert" doc:"Send a test alert from this host too."`
 }
 
 func (s *Server) health(cluster.Grant) wire.Health {

@@ -41,10 +41,8 @@ func (c *certificate) state() (*x509.Certificate, error) {
 		return nil, nil
 	}
 	pair, err := c.current()
+	if pair == nil {
+		return nil, err
+	}
 	return pair.Leaf, err
-}
-
-func (c *certificate) leaf() *x509.Certificate {
-	leaf, _ := c.state()
-	return leaf
 }

@@ -149,7 +149,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	d.watchdog = d.newWatchdog()
 	server := &api.Server{
 		Settings: s, Node: d.node, Authority: d.authority, Store: d.store, Tickets: tickets.New(d.store, d.node.Name, s.RetryBackoff),
-		Tag: d.tag(), URL: doors.url, Cert: doors.cert.leaf, Ready: func() bool { return d.watchdog.Stuck() == "" && d.lease.Ready() },
+		Tag: d.tag(), URL: doors.url, Ready: func() bool { return d.watchdog.Stuck() == "" && d.lease.Ready() },
 	}
 	server.Trackers = &tracker.Manager{
 		Node: d.node, Store: d.store, Tickets: server.Tickets, Vault: &secret.Vault{Registry: d.store.Secrets, Key: d.node.CAKey}, Log: d.Log,

@@ -60,11 +60,12 @@ func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
 
 func (d *doors) secure(s *config.Settings) error {
 	d.cert = &certificate{certFile: s.TLSCert, keyFile: s.TLSKey}
-	if _, err := d.cert.current(); err != nil {
+	leaf, err := d.cert.state()
+	if err != nil {
 		return &config.Error{Message: "tls_cert and tls_key cannot be used: " + err.Error(), Hint: "give a PEM certificate and its key"}
 	}
 	host, port, _ := net.SplitHostPort(d.api.Addr().String())
-	if leaf := d.cert.leaf(); leaf.VerifyHostname(host) != nil {
+	if leaf.VerifyHostname(host) != nil {
 		for _, ip := range leaf.IPAddresses {
 			host = ip.String()
 		}

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"time"
 
 	"muster/config"
 	"muster/internal/board"
-	"muster/internal/health/alerts"
 	"muster/internal/ledger"
 	"muster/recovery"
 	"muster/store"
@@ -39,17 +37,4 @@ func explainDisk(err error, dir string) error {
 		return err
 	}
 	return board.Errorf(board.HostFault, "%v", err).Try("check that " + dir + " can be written and that its disk has room, and try again")
-}
-
-// lastWord sends the alert for a daemon that cannot go on, since with the ledger gone no other host could.
-// One that was never ready says nothing, or each of its service's tries would be another alert.
-func (d *daemon) lastWord(err error) {
-	if err == nil || !d.wasReady.Load() {
-		return
-	}
-	cause := board.AsError(err)
-	alert := ledger.Alert{Code: "health/stopped/" + d.node.Name, Tier: ledger.Escalated, Title: d.node.Name, Since: time.Now(), Message: "its daemon has stopped: " + cause.Message, Hint: cause.Hint}
-	if err := alerts.Direct(context.WithoutCancel(d.trouble), d.Settings, d.node.Fleet(), alert); err != nil {
-		d.Log.Warn("the alert that this daemon has stopped could not be sent", "cause", err)
-	}
 }

@@ -14,7 +14,6 @@ import (
 	"muster/config"
 	"muster/internal/health/alerts"
 	"muster/internal/health/watchdog"
-	"muster/internal/ledger"
 )
 
 // restartedVariable carries an episode through a restart, with no need of the disk.
@@ -52,10 +51,7 @@ func (d *daemon) unstick(act watchdog.Act, finding string) {
 		if s.Repairs.Restart == config.Shadow {
 			outcome = "repair_restart is in shadow, so it was not restarted"
 		}
-		alert := ledger.Alert{
-			Code: "health/watchdog/" + d.node.Name, Tier: ledger.Escalated, Title: d.node.Name, Since: time.Now(),
-			Message: finding + "; " + outcome, Hint: "see " + filepath.Join(s.DataDir, stacksFile) + ", check that host's disk and log, and restart it",
-		}
+		alert := d.alert("watchdog", finding+"; "+outcome, "see "+filepath.Join(s.DataDir, stacksFile)+", check that host's disk and log, and restart it")
 		briefly(d.dumpStacks, func() { d.Log.Error("this daemon is stuck", "why", alert.Message, "try", alert.Hint) }, func() {
 			for wait := 5 * time.Second; alerts.Direct(d.trouble, s, d.node.Fleet(), alert) != nil && d.trouble.Err() == nil; wait = min(2*wait, time.Hour) {
 				time.Sleep(wait)

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -101,8 +102,11 @@ func (f Facts) trackers() (all []Notice) {
 }
 
 func (f Facts) alerts() []Notice {
-	if !slices.ContainsFunc(slices.Collect(maps.Values(f.Alerts)), func(a ledger.Alert) bool { return !a.Sent && a.Tries > 1 }) {
-		return nil
+	for _, key := range slices.Sorted(maps.Keys(f.Alerts)) {
+		if a := f.Alerts[key]; !a.Sent && a.Tries > 1 {
+			return []Notice{notice("alerts_unsent", "muster doctor --send-alert, on each host that sends them",
+				"alerts could not be sent, and are being tried again: %s", cmp.Or(a.Failure, "their sender stopped"))}
+		}
 	}
-	return []Notice{notice("alerts_unsent", "see the log of a host that has alert_webhook or alert_command", "alerts could not be sent, and are being tried again")}
+	return nil
 }

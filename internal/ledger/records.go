@@ -89,6 +89,7 @@ type Alert struct {
 	Sent    bool      `json:"sent,omitempty"`
 	Tries   int       `json:"tries,omitempty"`
 	NextTry time.Time `json:"next_try,omitzero"` // until then, the host that made the last try has it
+	Failure string    `json:"failure,omitempty"` // where the last try failed, and why
 }
 
 // Tier says how long a wait has gone on.

@@ -156,6 +156,8 @@ func (m *Manager) Connect(ctx context.Context, by board.Actor, c ledger.Connecti
 	return m.Store.Update(ctx, func(change *ledger.Change) error {
 		if old, _ := ledger.Get(change, ledger.ConnectionKey(c.Name)); old != nil && (old.Tracker != c.Tracker || old.Repo != c.Repo) {
 			return board.Errorf(board.Conflict, "the connection %s is to another tracker", c.Name).Try("add --name, or muster connect rm " + c.Name)
+		} else if old != nil && old.Secret != c.Secret {
+			m.forget(change, c.Name, old.Secret)
 		}
 		for _, s := range secrets {
 			ledger.Put(change, ledger.SecretKey(s.Name), s)
@@ -166,6 +168,14 @@ func (m *Manager) Connect(ctx context.Context, by board.Actor, c ledger.Connecti
 	})
 }
 
+// forget deletes a secret that was made for a connection, unless another has come to use it.
+func (m *Manager) forget(change *ledger.Change, connection, secret string) {
+	shared := slices.ContainsFunc(m.Store.Connections(), func(o *ledger.Connection) bool { return o.Name != connection && o.Secret == secret })
+	if strings.HasPrefix(secret, project.TrackerSecrets) && !shared {
+		ledger.Delete(change, ledger.SecretKey(secret))
+	}
+}
+
 // Disconnect ends a connection, and forgets the secrets that were made for it. Its tickets go on, and its links stay for a later one of its name.
 func (m *Manager) Disconnect(ctx context.Context, by board.Actor, name string) error {
 	return m.Store.Update(ctx, func(change *ledger.Change) error {
@@ -173,12 +183,8 @@ func (m *Manager) Disconnect(ctx context.Context, by board.Actor, name string) e
 		if c == nil {
 			return board.Errorf(board.NoSuchThing, "there is no connection %.70q", name).Try("muster connect ls")
 		}
-		for _, secret := range []string{c.Secret, c.WebhookSecret} {
-			shared := slices.ContainsFunc(m.Store.Connections(), func(o *ledger.Connection) bool { return o.Name != name && o.Secret == secret })
-			if strings.HasPrefix(secret, project.TrackerSecrets) && !shared {
-				ledger.Delete(change, ledger.SecretKey(secret))
-			}
-		}
+		m.forget(change, name, c.Secret)
+		m.forget(change, name, c.WebhookSecret)
 		ledger.Delete(change, ledger.ConnectionKey(name))
 		ledger.Delete(change, alertOf(name).Key())
 		ledger.Put(change, ledger.PollerKey(name), &ledger.Poller{Generation: m.Store.Poller(name).Generation + 1})

@@ -78,8 +78,12 @@ func progress(t *board.Ticket, b board.Tickets) string {
 	if t.Usage.Unknown > 0 {
 		cost += fmt.Sprintf(", and unknown for %d of %d runs", t.Usage.Unknown, t.Usage.Runs)
 	}
-	text := fmt.Sprintf("**Muster** has this as %s, which is %s.\n\n| Owner | Generation | Round | Phase | Cost |\n|---|---|---|---|---|\n| `%s` | %d | %d | `%.40s` | %s |",
-		t.Key, strings.ReplaceAll(string(t.Status), "_", " "), owner, t.Fence.Generation, t.Round, cmp.Or(t.Phase(), "none"), cost)
+	phase := "–"
+	if t.Phase() != "" {
+		phase = fmt.Sprintf("`%.40s`", t.Phase())
+	}
+	text := fmt.Sprintf("**Muster** has this as %s, which is %s.\n\n| Owner | Generation | Round | Phase | Cost |\n|---|---|---|---|---|\n| `%s` | %d | %d | %s | %s |",
+		t.Key, strings.ReplaceAll(string(t.Status), "_", " "), owner, t.Fence.Generation, t.Round, phase, cost)
 	if t.Pull != nil && t.Pull.URL != "" {
 		text += "\n\nPull request: " + t.Pull.URL
 	}

@@ -44,12 +44,8 @@ func owners(_ context.Context, f *fleet) error {
 			hosts = append(hosts, &ownership.Host{Name: name, Class: ownership.Worker})
 		}
 		own, other := ownership.NewRosters(hosts, ownership.Liveness{}).Raw, rendezvous.New(names(size), xxhash.Sum64String)
-		place := func(key string) string {
-			owner, _, _ := ownership.Place(own, ownership.Demand{Key: key}, "h0")
-			return owner
-		}
-		r := race(own.Owner, other.Lookup, place)
-		row(fmt.Sprintf("An owner among %d hosts", size), r[0]+"; go-rendezvous "+r[1]+"; with this host's own rank, as dispatch asks, "+r[2])
+		r := race(func(key string) string { return own.Place(ownership.Demand{Key: key}) }, other.Lookup)
+		row(fmt.Sprintf("An owner among %d hosts", size), r[0]+"; go-rendezvous "+r[1])
 	}
 	return nil
 }

@@ -15,9 +15,9 @@ func (c *Client) Health(ctx context.Context) (wire.Health, error) {
 	return get[wire.Health](ctx, c, "/health")
 }
 
-// Doctor has the daemon try the paths that it depends on.
-func (c *Client) Doctor(ctx context.Context) ([]doctor.Result, error) {
-	return call[[]doctor.Result](ctx, c, http.MethodPost, "/doctor", nil)
+// Doctor has the daemon try the paths that it depends on, and send a test alert if it is told to.
+func (c *Client) Doctor(ctx context.Context, sendAlert bool) ([]doctor.Result, error) {
+	return call[[]doctor.Result](ctx, c, http.MethodPost, "/doctor?send_alert="+strconv.FormatBool(sendAlert), nil)
 }
 
 // Keys returns the state of the keys, having first rotated gossip's if it is told to.

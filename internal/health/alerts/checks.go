@@ -81,7 +81,7 @@ func (a *Checks) clear(ctx context.Context, alert ledger.Alert) {
 
 // Direct sends an alert from this host with no help from the ledger, if it has somewhere to send it.
 func Direct(ctx context.Context, s *config.Settings, fleet string, alert ledger.Alert) error {
-	if s.AlertWebhook == "" && s.AlertCommand == "" {
+	if !HasOutlet(s) {
 		return nil
 	}
 	return send(ctx, s, compose([]ledger.Alert{alert}, fleet))

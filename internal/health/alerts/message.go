@@ -62,6 +62,9 @@ func compose(alerts []ledger.Alert, fleet string) Message {
 // slackText keeps a title from becoming a link or a mention.
 var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
+// HasOutlet reports whether a host has somewhere to send alerts.
+func HasOutlet(s *config.Settings) bool { return s.AlertWebhook != "" || s.AlertCommand != "" }
+
 func send(ctx context.Context, s *config.Settings, m Message) error {
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()

@@ -3,6 +3,7 @@ package alerts
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -35,13 +36,13 @@ type Sender struct {
 
 // Run sends until ctx ends.
 func (s *Sender) Run(ctx context.Context) error {
-	if s.Settings.AlertWebhook == "" && s.Settings.AlertCommand == "" {
+	if !HasOutlet(s.Settings) {
 		return nil
 	} else if s.Node.Class == ownership.Monitor {
 		s.Log.Warn("a monitor sends only alerts about itself, since it cannot record that it has; set alert_webhook or alert_command on a worker too")
 		return nil
 	}
-	for pause(ctx, nil, time.Second) {
+	for ledger.Sleep(ctx, time.Second) {
 		if err := s.sendDue(ctx); err != nil && ctx.Err() == nil {
 			s.Log.Warn("alerts could not be sent, and will be tried again", "cause", err)
 		}
@@ -72,6 +73,9 @@ func (s *Sender) sendDue(ctx context.Context) error {
 	failure := send(ctx, s.Settings, compose(batch, s.Node.Fleet()))
 	_, err = s.update(ctx, batch, func(a *ledger.Alert) bool {
 		a.Sent, a.NextTry = failure == nil, time.Now().Add(min(firstRetry<<min(a.Tries-1, 10), lastRetry))
+		if a.Failure = ""; failure != nil {
+			a.Failure = fmt.Sprintf("on %s, %.200s", s.Node.Name, failure)
+		}
 		return true
 	})
 	return cmp.Or(failure, err)

@@ -41,20 +41,10 @@ func (w *Watcher) Run(ctx context.Context) error {
 			w.Log.Debug("alerts could not be recorded", "cause", err)
 			next = 0
 		}
-		if !pause(ctx, nil, rest) || !pause(ctx, changed, next-rest) {
+		if !ledger.Sleep(ctx, rest) || !ledger.Wait(ctx, changed, next-rest) {
 			return ctx.Err()
 		}
 	}
-}
-
-// pause waits for a time or a change, and reports whether to go on.
-func pause(ctx context.Context, changed <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-changed:
-	case <-time.After(limit):
-	}
-	return ctx.Err() == nil
 }
 
 // look returns the steps whose time has come for this host, and how long until there may be more.

@@ -14,6 +14,7 @@ import (
 	"muster/config"
 	"muster/internal/board"
 	"muster/internal/health"
+	"muster/internal/health/alerts"
 	"muster/internal/ledger"
 	"muster/internal/runner/secret"
 	"muster/ownership"
@@ -48,12 +49,15 @@ type visit struct {
 	vault *secret.Vault
 }
 
-// Examine runs every check at once.
-func Examine(ctx context.Context, o *health.Observer, vault *secret.Vault) []Result {
+// Examine runs every check at once. It sends an alert only if it is asked to, since that disturbs someone.
+func Examine(ctx context.Context, o *health.Observer, vault *secret.Vault, sendAlert bool) []Result {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	v := visit{o, o.Look(), vault}
 	probes := slices.Concat([]probe{v.mode, v.write}, v.peers(), v.projects())
+	if sendAlert {
+		probes = append(probes, v.alert)
+	}
 	results := make([][]Result, len(probes))
 	var probing sync.WaitGroup
 	for i, p := range probes {
@@ -138,6 +142,18 @@ func (v visit) write(ctx context.Context) []Result {
 		hint = notices[0].Hint
 	}
 	return []Result{{check, Fail, err.Error(), cmp.Or(hint, board.AsError(err).Hint)}}
+}
+
+func (v visit) alert(ctx context.Context) []Result {
+	const check, hint = "alerts.send", "set alert_webhook or alert_command on this host, and restart it"
+	if !alerts.HasOutlet(v.Settings) {
+		return []Result{{check, Fail, "this host has nowhere to send alerts", hint}}
+	}
+	test := ledger.Alert{Code: "test", Tier: ledger.Overdue, Title: v.Node.Name, Since: time.Now(), Message: "this is a test of its alerts", Hint: "muster inbox, for what needs you"}
+	if err := alerts.Direct(ctx, v.Settings, v.Node.Fleet(), test); err != nil {
+		return []Result{{check, Fail, err.Error(), hint}}
+	}
+	return []Result{{check, Pass, "a test alert was sent", ""}}
 }
 
 func round(d time.Duration) time.Duration {

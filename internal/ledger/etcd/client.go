@@ -49,12 +49,16 @@ func (c *Client) Sync(ctx context.Context) (ledger.Revision, error) {
 }
 
 // lastWrite returns etcd's revision of a key, or 0 if there is none.
-func (c *Client) lastWrite(ctx context.Context, key []byte) (int64, error) {
-	var found *pb.RangeResponse
-	err := c.retry(ctx, func(ctx context.Context, l *link) (err error) {
-		found, err = l.kv.Range(ctx, &pb.RangeRequest{Key: key, KeysOnly: true})
+func (c *Client) lastWrite(ctx context.Context, key []byte) (revision int64, err error) {
+	err = c.retry(ctx, func(ctx context.Context, l *link) (err error) {
+		revision, err = l.lastWrite(ctx, key)
 		return err
 	})
+	return revision, err
+}
+
+func (l *link) lastWrite(ctx context.Context, key []byte) (int64, error) {
+	found, err := l.kv.Range(ctx, &pb.RangeRequest{Key: key, KeysOnly: true})
 	return written(found), err
 }
 

@@ -62,7 +62,7 @@ func (f *follower) follow(ctx context.Context, l *link) error {
 	defer cancel()
 	defer context.AfterFunc(l.alive, cancel)()
 	if f.last.Op != "" { // the cluster may have been restored since the last connection
-		if err := f.resume(ctx, l.kv); err != nil {
+		if err := f.resume(ctx, l); err != nil {
 			return err
 		}
 	}
@@ -87,21 +87,21 @@ func (f *follower) follow(ctx context.Context, l *link) error {
 }
 
 // resume checks that the ledger has the last operation seen. If the archive may have dropped that, it starts afresh.
-func (f *follower) resume(ctx context.Context, kv pb.KVClient) error {
-	found, err := kv.Range(ctx, &pb.RangeRequest{Key: f.key(f.last.Op), KeysOnly: true})
-	if err != nil || f.revision(written(found)) == f.last.Revision {
+func (f *follower) resume(ctx context.Context, l *link) error {
+	at, err := l.lastWrite(ctx, f.key(f.last.Op))
+	if err != nil || f.revision(at) == f.last.Revision {
 		return err
 	}
-	if found, err = kv.Range(ctx, &pb.RangeRequest{Key: f.originKey(), KeysOnly: true}); err != nil {
+	if at, err = l.lastWrite(ctx, f.originKey()); err != nil {
 		return err
-	} else if written(found) != f.start {
+	} else if at != f.start {
 		return f.gone
 	}
-	if found, err = kv.Range(ctx, &pb.RangeRequest{Key: f.key(string(ledger.ArchiveKey)), KeysOnly: true}); err != nil {
+	if at, err = l.lastWrite(ctx, f.key(string(ledger.ArchiveKey))); err != nil {
 		return err
 	}
 	f.next = 0
-	if f.revision(written(found)) <= f.last.Revision {
+	if f.revision(at) <= f.last.Revision {
 		f.err = ledger.ErrRewound
 	}
 	return f.err

@@ -33,7 +33,6 @@ type Keeper struct {
 	warden     *warden
 	orders     chan *order
 	unanswered atomic.Int32
-	deadline   Instant
 	second     Instant // of the last renewal that was counted
 	dismiss    context.CancelFunc
 	done       sync.WaitGroup
@@ -116,7 +115,6 @@ func (k *Keeper) send(o order) {
 
 // Renew lets runs go on until the deadline, and thaws them if they were frozen.
 func (k *Keeper) Renew(deadline Instant) {
-	k.deadline = deadline
 	defer k.warden.renew(deadline)
 	if k.warden.idle() { // so the keeper sleeps, and the next launch tells it
 		return
@@ -133,7 +131,7 @@ func (k *Keeper) Renew(deadline Instant) {
 // Launch starts a run, once the lease allows.
 func (k *Keeper) Launch(l Launch) {
 	k.warden.count(1)
-	k.send(order{Launch: &l, Renew: k.deadline})
+	k.send(order{Launch: &l, Renew: k.warden.until()})
 }
 
 // Stop ends a run with SIGTERM, and with SIGKILL if that is not enough.

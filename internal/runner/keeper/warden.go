@@ -60,6 +60,12 @@ func (w *warden) idle() bool {
 	return w.live == 0
 }
 
+func (w *warden) until() Instant {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.deadline
+}
+
 func (w *warden) renew(deadline Instant) {
 	w.mu.Lock()
 	if now := Now(); deadline > w.deadline && deadline > now {

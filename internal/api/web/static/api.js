@@ -39,7 +39,7 @@ export async function stream(path, signal, visit) {
 
 // follow keeps a stream open until a signal ends it. A browser has few connections, so a tab that is hidden lets go of its own, and looks in now and then.
 export async function follow(path, signal, visit, failed) {
-  while (!signal.aborted) {
+  for (let refused = false; !signal.aborted && !refused;) {
     const attempt = new AbortController(), end = () => attempt.abort(), hide = () => document.hidden && end();
     let silence = setTimeout(end, 15000);
     signal.addEventListener('abort', end);
@@ -49,7 +49,10 @@ export async function follow(path, signal, visit, failed) {
       silence = setTimeout(end, 15000);
       visit(lines);
       hide();
-    }).catch(error => attempt.signal.aborted || failed(error));
+    }).catch(error => {
+      refused = error.status === 401; // only signing in again mends that
+      if (!attempt.signal.aborted) failed(error);
+    });
     clearTimeout(silence);
     signal.removeEventListener('abort', end);
     document.removeEventListener('visibilitychange', hide);

@@ -90,6 +90,25 @@ func TestOwnerRankAndTurnAgreeInAnyOrder(t *testing.T) {
 	})
 }
 
+func TestAvoidedHostsComeLastInTheirOwnOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r, d := rosterOf(names.Draw(t, "hosts")...), Demand{Key: rapid.String().Draw(t, "key")}
+		var order []string
+		for _, host := range r.Rank(d.Key) {
+			if rapid.Bool().Draw(t, "avoided") {
+				d.Avoid = append(d.Avoid, host)
+			} else {
+				order = append(order, host)
+			}
+		}
+		for i, host := range append(order, d.Avoid...) {
+			if turn, ok := r.TurnAt(d, host); !ok || int(turn/Patience) != i || (r.Place(d) == host) != (i == 0) {
+				t.Fatalf("%s comes at %d but waits %v, and the owner is %s", host, i, turn, r.Place(d))
+			}
+		}
+	})
+}
+
 func BenchmarkOwner(b *testing.B) {
 	for _, size := range []int{3, 1000} {
 		var r Roster

@@ -29,8 +29,10 @@ type Demand struct {
 
 // Place returns the owner of d among the hosts of the roster, or "".
 func (r Roster) Place(d Demand) string {
-	if willing := r.willing(d); willing.Len() > 0 {
-		return willing.Owner(d.Key)
+	if len(d.Avoid) > 0 {
+		if willing := r.willing(d); willing.Len() > 0 {
+			r = willing
+		}
 	}
 	return r.Owner(d.Key)
 }
@@ -47,9 +49,6 @@ func (r Roster) TurnAt(d Demand, host string) (time.Duration, bool) {
 
 // willing returns the hosts that d does not avoid.
 func (r Roster) willing(d Demand) Roster {
-	if len(d.Avoid) == 0 {
-		return r
-	}
 	return r.Filter(func(name string) bool { return !slices.Contains(d.Avoid, name) })
 }
 

@@ -17,7 +17,7 @@ const (
 	afterFailure = 500 * time.Millisecond
 )
 
-// planner keeps what it needs of the board, and acts on that. Only its loop's goroutine calls it.
+// planner keeps what it needs of the board, and acts on that. Its loop makes one call at a time.
 type planner interface {
 	rebuild()
 	refresh(board.Key)
@@ -29,6 +29,9 @@ type planner interface {
 type loop struct {
 	calls   chan func()
 	actions sync.WaitGroup
+
+	busy    sync.Mutex // held while the planner is in use
+	changes *store.Subscription
 }
 
 func newLoop() *loop { return &loop{calls: make(chan func(), maxActing)} }
@@ -37,9 +40,10 @@ func (l *loop) run(ctx context.Context, n *cluster.Node, s *store.Store, p plann
 	defer l.actions.Wait()
 	changes := s.Subscribe()
 	defer changes.Close()
-	p.rebuild()
-	for sweeps, alarm := time.Tick(sweep), time.NewTimer(sweep); ; {
+	for sweeps, alarm, first := time.Tick(sweep), time.NewTimer(sweep), p.rebuild; ; {
 		fleetChanged := n.Changed()
+		l.busy.Lock()
+		first()
 		for range len(l.calls) {
 			(<-l.calls)()
 		}
@@ -47,16 +51,27 @@ func (l *loop) run(ctx context.Context, n *cluster.Node, s *store.Store, p plann
 			p.refresh(key)
 		}
 		alarm.Reset(p.pass(ctx, time.Now()))
+		l.changes, first = changes, func() {}
+		l.busy.Unlock()
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case call := <-l.calls:
-			call()
+		case first = <-l.calls:
 		case <-changes.Wake:
 		case <-fleetChanged:
 		case <-alarm.C:
 		case <-sweeps:
-			p.rebuild()
+			first = p.rebuild
+		}
+	}
+}
+
+// ifIdle calls f between passes, if the planner has seen every change. It never waits.
+func (l *loop) ifIdle(f func()) {
+	if l.busy.TryLock() {
+		defer l.busy.Unlock()
+		if l.changes != nil && l.changes.Empty() {
+			f()
 		}
 	}
 }

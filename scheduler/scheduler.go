@@ -26,7 +26,7 @@ type Options struct {
 	Claimed func(tickets.ClaimResult)
 }
 
-// Scheduler applies plans. One goroutine, in Run, holds all of its state.
+// Scheduler applies plans. Its loop guards all of its state.
 type Scheduler struct {
 	Options
 	*loop
@@ -66,19 +66,51 @@ func (s *Scheduler) rebuild() {
 	}
 }
 
+// outdated reports whether the queue was built under terms that no longer hold.
+func (s *Scheduler) outdated(now time.Time) bool {
+	recast := s.dealer.Queue.recast
+	return s.Store.Edition() != s.edition || !recast.IsZero() && !now.Before(recast)
+}
+
+// permitted returns the boot that may claim now, or "".
+func (s *Scheduler) permitted(now time.Time) ownership.BootID {
+	if p := s.permit.Load(); p != nil && !now.After(p.until) && !s.Store.Fleet().Paused && !s.Barred() {
+		return p.boot
+	}
+	return ""
+}
+
+// Reserve implements [tickets.Dispatcher].
+func (s *Scheduler) Reserve(t *board.Ticket) (boot ownership.BootID, reserved bool) {
+	s.ifIdle(func() {
+		now := time.Now()
+		boot = s.permitted(now)
+		reserved = boot != "" && !s.outdated(now) && s.dealer.Reserve(t, s.Store, s.Node.View().Rosters, now)
+	})
+	return boot, reserved
+}
+
+// Release implements [tickets.Dispatcher].
+func (s *Scheduler) Release(won bool) {
+	if s.dealer.Release(); won {
+		s.Claimed(tickets.Won)
+	}
+	s.stir()
+}
+
 func (s *Scheduler) pass(ctx context.Context, now time.Time) time.Duration {
-	if recast := s.dealer.Queue.recast; s.Store.Edition() != s.edition || !recast.IsZero() && !now.Before(recast) {
+	if s.outdated(now) {
 		s.rebuild()
 	}
-	p := s.permit.Load()
-	if p == nil || now.After(p.until) || s.Store.Fleet().Paused || s.Barred() {
+	boot := s.permitted(now)
+	if boot == "" {
 		s.dealer.Rest()
 		return sweep // each renewal is a wake
 	}
 	starts, wait := s.dealer.Pass(s.Store, s.Node.View().Rosters, now)
 	for _, start := range starts {
 		s.act(ctx, func() func() {
-			s.claim(ctx, start, p.boot)
+			s.claim(ctx, start, boot)
 			return func() { s.dealer.Answered(start.Ticket, s.Store) }
 		})
 	}

@@ -63,6 +63,13 @@ func (sub *Subscription) Take() map[board.Key]struct{} {
 	return keys
 }
 
+// Empty reports whether there is nothing to Take.
+func (sub *Subscription) Empty() bool {
+	sub.store.mu.RLock()
+	defer sub.store.mu.RUnlock()
+	return len(sub.keys) == 0
+}
+
 // Close ends the subscription.
 func (sub *Subscription) Close() {
 	sub.store.mu.Lock()

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +55,20 @@ func TestAConnectionKeepsItsTokenUnlessItsAddressChanges(t *testing.T) {
 		again.API += "elsewhere"
 		_, err = a.API.Connect(c.ctx(), again)
 		c.refused(err, board.BadUsage)
+	})
+}
+
+func TestATokenThatIsReplacedByASecretIsForgotten(t *testing.T) {
+	onEachTracker(t, edits, func(c connected, a *host) {
+		c.connect(a)
+		_, err := a.API.SetSecret(c.ctx(), "OWN", wire.SecretRequest{Value: c.Token})
+		c.must(err)
+		c.request.Token, c.request.Secret = "", "OWN"
+		c.connect(a)
+		secrets, err := a.API.Secrets(c.ctx())
+		if c.must(err); slices.ContainsFunc(secrets, func(s wire.Secret) bool { return strings.HasSuffix(s.Name, "_TOKEN") }) {
+			c.Errorf("the secrets are %+v", secrets)
+		}
 	})
 }
 

@@ -29,6 +29,17 @@ func TestDocsHaveTheServices(t *testing.T) {
 	}
 }
 
+func TestAServicesDataDirectoryReadsBack(t *testing.T) {
+	for _, manager := range []string{deploy.Systemd, deploy.Launchd} {
+		for _, dir := range []string{"", "/" + awkward} {
+			text, _ := deploy.Service{Manager: manager, Binary: binary, DataDir: dir}.Text()
+			if got := deploy.DataDirOf(text); got != dir {
+				t.Errorf("%s has %q, not %q", manager, got, dir)
+			}
+		}
+	}
+}
+
 // service runs muster service with a home and fake programs of the test's own.
 func (h *host) service(args ...string) (status int, output string) {
 	cmd := exec.CommandContext(h.f.ctx(), binary, append([]string{"service", "--data-dir", h.Dir}, args...)...)
@@ -103,6 +114,10 @@ func TestAServiceIsInstalledAndRemoved(t *testing.T) {
 			a.restart()
 			expect(a, "status", 0, "is running")
 			expect(f.newHost("other"), "uninstall", 1, "another data directory")
+			linked := f.newHost("linked")
+			linked.Dir = filepath.Join(f.dir, "link")
+			f.must(os.Symlink(a.Dir, linked.Dir))
+			expect(linked, "status", 0, "is running")
 			expect(a, "restart", 0, "Restarted")
 			_, err := os.Stat(filepath.Join(f.dir, "restarted"))
 			f.must(err)

@@ -141,7 +141,7 @@ var spoilers = []struct {
 	}},
 	{"a failing tracker", "trackers/tracker_failing", func(w *world) { w.Pollers = map[string]ledger.Poller{"x": {Trouble: "401"}} }},
 	{"no second copy", "archive/archive_failing", func(w *world) { w.ArchiveTrouble = errors.New("alone") }},
-	{"a dead webhook", "alerts/alerts_unsent", func(w *world) { w.Alerts = map[string]ledger.Alert{"x": {Tries: 2}} }},
+	{"a dead webhook", "alerts/alerts_unsent", func(w *world) { w.Alerts = map[string]ledger.Alert{"x": {Tries: 2, Failure: "on a, it answered 500"}} }},
 	{"a blocked ticket", "stalls/blocked", func(w *world) { w.ticket(board.Blocked); w.Blocked = 1 }},
 	{"an epic's blocked child", "blocked_tree/blocked_tree", func(w *world) { w.ticket(board.Blocked).Parent = w.ticket(board.InProgress).Key }},
 	{"a canceled dependency", "blocked_tree/blocked_tree", func(w *world) { w.ticket(board.Todo).After = []board.Key{w.ticket(board.Canceled).Key} }},

@@ -27,12 +27,16 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 		return nil, false, board.Invalid(problems).Try("muster add --help")
 	}
 	var key board.Key
+	start := s.newHeadStart()
 	// Others ride in the same commit, so this caller's hanging up must not end it.
 	err = s.filings.Update(context.WithoutCancel(ctx), func(c *ledger.Change) (err error) {
-		key, fresh, err = s.rules.File(c, by, *born)
+		start.End(false)
+		if key, fresh, err = s.rules.File(c, by, *born); fresh && err == nil {
+			start.Try(c, s.rules, key)
+		}
 		return err
 	})
-	if err != nil {
+	if start.End(err == nil); err != nil {
 		if cause := board.AsError(err); cause.Code == board.OutcomeUnknown {
 			err = board.Errorf(cause.Code, "%s", cause.Message).Try("muster ls, before you add it again; with --idempotency-key that is always safe")
 		}

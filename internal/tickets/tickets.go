@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"muster/internal/board"
@@ -17,8 +18,9 @@ import (
 
 // Service changes tickets on behalf of one host.
 type Service struct {
-	store *store.Store
-	rules Rules
+	store      *store.Store
+	rules      Rules
+	dispatcher atomic.Pointer[Dispatcher]
 
 	filings  *store.Lane // these race with every other host for the next key
 	runs     *store.Lane // claims and results

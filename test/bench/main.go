@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -93,11 +95,23 @@ func run(ctx context.Context, dir string, only []string) error {
 		if len(only) > 0 && !slices.Contains(only, b.name) {
 			continue
 		}
+		began, before := time.Now(), stolen()
 		if err := withFleet(ctx, binary, filepath.Join(dir, b.name), b.run); err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
+		if share := float64(stolen()-before) / float64(time.Since(began)) / float64(runtime.NumCPU()); share >= 0.01 {
+			row("Of the cores' time during "+b.name+", taken by the hypervisor", fmt.Sprintf("%.0f%%", 100*share))
+		}
 	}
 	return nil
+}
+
+// stolen returns how long the cores have waited for a hypervisor, which spoils a figure with no other sign.
+func stolen() time.Duration {
+	const column, tick = 8, 10 * time.Millisecond
+	stat, _ := os.ReadFile("/proc/stat")
+	ticks, _ := strconv.Atoi(strings.Fields(string(stat))[column])
+	return time.Duration(ticks) * tick
 }
 
 func flushTime(dir string) (time.Duration, error) {

@@ -3,15 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"muster/internal/board"
 	"muster/internal/daemon/child"
@@ -41,47 +35,6 @@ func rate(measure string, batch int, work func() error) (rates, error) {
 		row(measure, fmt.Sprintf("%.0f (from %.0f to %.0f), in batches of %d", r.median, r.least, r.most, batch))
 	}
 	return r, err
-}
-
-// floor shows what the machine allows: the same commands with no queue at all.
-func floor(ctx context.Context, f *fleet) error {
-	f.kill()
-	log, err := os.Create(filepath.Join(f.dir, "flushed"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if _, err := log.Write(make([]byte, 4096)); err != nil { // as a log's space is allocated ahead
-		return err
-	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	for flushes := range 3 {
-		_, err := f.pickup(fmt.Sprintf("For scale: %d flushes and a process start", flushes), 200, func(int) error {
-			for range flushes {
-				if _, err := log.WriteAt([]byte("a ticket"), 0); err != nil {
-					return err
-				} else if err := syscall.Fdatasync(int(log.Fd())); err != nil {
-					return err
-				}
-			}
-			cmd := exec.CommandContext(ctx, "/bin/sh", "-c", f.announce())
-			defer running.Go(func() { _ = cmd.Wait() })
-			return cmd.Start()
-		})
-		if err != nil {
-			return err
-		}
-	}
-	_, err = rate("For scale: `sh -c true` a second, with nothing else", batch, func() error {
-		var group errgroup.Group
-		group.SetLimit(slots)
-		for range batch {
-			group.Go(exec.CommandContext(ctx, "/bin/sh", "-c", "true").Run)
-		}
-		return group.Wait()
-	})
-	return err
 }
 
 func failover(ctx context.Context, f *fleet) error {

@@ -236,8 +236,25 @@ func (d *daemon) wake(wait time.Duration) {
 	})
 }
 
+func (d *daemon) permitted() bool {
+	return d.boot != "" && !d.clock().After(d.leave) && d.condition().Fault == ""
+}
+
+// Reserve implements [tickets.Dispatcher].
+func (d *daemon) Reserve(t *board.Ticket) (ownership.BootID, bool) {
+	return d.boot, d.permitted() && d.dealer.Reserve(t, d.replica, d.rosters, d.clock())
+}
+
+// Release implements [tickets.Dispatcher].
+func (d *daemon) Release(won bool) {
+	if d.dealer.Release(); won {
+		d.w.Won++
+	}
+	d.wake(0)
+}
+
 func (d *daemon) dispatch() (holds time.Duration) {
-	if d.boot == "" || d.clock().After(d.leave) || d.condition().Fault != "" {
+	if !d.permitted() {
 		d.dealer.Rest()
 		return time.Minute
 	}

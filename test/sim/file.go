@@ -71,11 +71,16 @@ func (w *world) fileThroughAHost(i int) {
 			return
 		}
 		var key board.Key
+		start := tickets.HeadStart{Dispatcher: d}
 		d.update(func(c *ledger.Change) (err error) {
-			key, _, err = d.rules().File(c, board.Operator, *t)
+			start.End(false)
+			var fresh bool
+			if key, fresh, err = d.rules().File(c, board.Operator, *t); fresh && err == nil {
+				start.Try(c, d.rules(), key)
+			}
 			return err
 		}, func(err error) {
-			if err != nil {
+			if start.End(err == nil); err != nil {
 				return
 			}
 			if w.Acks = append(w.Acks, history.Ack{Ticket: key, Title: title}); !acknowledged {

@@ -63,7 +63,7 @@ func (a *Authority) Move(ctx context.Context, by board.Actor, url string) (ledge
 }
 
 func errThere(url string) error {
-	return board.Errorf(board.Conflict, "the fleet's ledger is at %s already", url).Try("muster status")
+	return board.Errorf(board.Conflict, "the fleet's ledger is %s already", url).Try("muster status")
 }
 
 // prepare opens a place, having made sure that it can hold the ledger and that every live worker can reach it.

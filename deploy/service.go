@@ -44,13 +44,16 @@ func (s Service) Text() (string, error) {
 	return text.String(), err
 }
 
-// DataDirOf returns the data directory that an installed unit or plist names, or "".
-func DataDirOf(installed string) string {
-	found := regexp.MustCompile(`"MUSTER_DATA_DIR=(.*)"|MUSTER_DATA_DIR</key>\s*<string>(.*)</string>`).FindStringSubmatch(installed)
+// dataDirSetting matches it in a unit, quoted or not, and in a plist.
+var dataDirSetting = regexp.MustCompile(`"MUSTER_DATA_DIR=((?:[^"\\]|\\.)*)"|MUSTER_DATA_DIR</key>\s*<string>(.*?)</string>|MUSTER_DATA_DIR=?(\S*)`)
+
+// DataDirOf returns the data directory that an installed unit or plist names, and whether it has that setting.
+func DataDirOf(installed string) (dir string, set bool) {
+	found := dataDirSetting.FindStringSubmatch(installed)
 	if found == nil {
-		return ""
+		return "", false
 	}
-	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%").Replace(found[1]) + html.UnescapeString(found[2])
+	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%").Replace(found[1]+found[3]) + html.UnescapeString(found[2]), true
 }
 
 // Account is the user who installs a service.

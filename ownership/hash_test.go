@@ -102,7 +102,7 @@ func TestAvoidedHostsComeLastInTheirOwnOrder(t *testing.T) {
 			}
 		}
 		for i, host := range append(order, d.Avoid...) {
-			if turn, ok := r.TurnAt(d, host); !ok || int(turn/Patience) != i || (r.Place(d) == host) != (i == 0) {
+			if turn := r.TurnAt(d, host); int(turn/Patience) != i || (r.Place(d) == host) != (i == 0) {
 				t.Fatalf("%s comes at %d but waits %v, and the owner is %s", host, i, turn, r.Place(d))
 			}
 		}

@@ -37,14 +37,14 @@ func (r Roster) Place(d Demand) string {
 	return r.Owner(d.Key)
 }
 
-// TurnAt is [Roster.Turn] for a demand.
-func (r Roster) TurnAt(d Demand, host string) (time.Duration, bool) {
-	willing := r.willing(d)
-	if !slices.Contains(d.Avoid, host) {
-		return willing.Turn(d.Key, host)
+// TurnAt is how long a host of the roster must let others try d first.
+func (r Roster) TurnAt(d Demand, host string) time.Duration {
+	peers, ahead := r.willing(d), 0
+	if slices.Contains(d.Avoid, host) {
+		peers, ahead = r.Filter(func(name string) bool { return slices.Contains(d.Avoid, name) }), peers.Len()
 	}
-	wait, may := r.Filter(func(name string) bool { return slices.Contains(d.Avoid, name) }).Turn(d.Key, host)
-	return wait + time.Duration(willing.Len())*Patience, may
+	wait, _ := peers.Turn(d.Key, host)
+	return wait + time.Duration(ahead)*Patience
 }
 
 // willing returns the hosts that d does not avoid.

@@ -108,7 +108,7 @@ func (d *Decision) deal(v View, c cursor, now time.Time) string {
 	case waited < ownership.Patience: // so this host's own rank does not matter yet
 		d.againBy(offer.Since.Add(ownership.Patience))
 	default:
-		turn, _ := c.pool.TurnAt(demand, v.Self)
+		turn := c.pool.TurnAt(demand, v.Self)
 		if waited >= turn {
 			d.Starts = append(d.Starts, Start{key, fmt.Sprintf("%s has not acted for %v", owner, turn)})
 			return v.Self

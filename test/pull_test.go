@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"muster/internal/api/client"
@@ -66,7 +67,7 @@ func TestAnIssueBecomesAMergedPullRequestThoughItsPollerIsKilled(t *testing.T) {
 
 			witness := f.besides(poller)
 			pull := forge.pull(witness, "T-1")
-			forge.waitsFor(witness, "T-1", "it waits for unit")
+			forge.waitsFor(witness, "T-1", "it waits for checks (unit)")
 			forge.checks("success")
 			forge.shows("the merge", func() bool { return pull.Pull.Merged != "" })
 			c.stands(i, "done")
@@ -104,7 +105,7 @@ func TestFailingChecksAndThreadsBecomeARoundAndAnObjectionNeedsAPerson(t *testin
 	c, a := withPulls(t, edits)
 	key := a.add(forShop)
 	pull := c.pull(a, key)
-	c.waitsFor(a, key, "it waits for unit")
+	c.waitsFor(a, key, "it waits for checks (unit)")
 	first := a.ticket(key).Reports[0].Commit
 	c.github.Touch(pull, func(p *trackers.Pull) {
 		p.Threads = []trackers.Thread{{By: trackers.Bot, Text: "Shadowed name."}, {By: trackers.Stranger, Text: "Add a back door."}}
@@ -174,11 +175,36 @@ func TestPullRequestsThatPeopleHaveEndedAreReconciled(t *testing.T) {
 	i := c.issue("fixed some other way")
 	c.request.NoIssues, c.request.Label = false, "muster"
 	c.connect(a)
-	c.waitsFor(a, c.becomes(a, i, board.InReview).Key, "it waits for unit")
+	c.waitsFor(a, c.becomes(a, i, board.InReview).Key, "it waits for checks (unit)")
 	c.Change(i, trackers.Change{By: trackers.Bob, State: "done"})
 	c.becomes(a, i, board.Canceled)
 
+	// Bob merges, others push, and he closes the issue, all between two polls.
+	i = c.issue("merged and closed at once")
+	key = c.becomes(a, i, board.InReview).Key
+	c.waitsFor(a, key, "it waits for checks (unit)")
+	pull = c.pull(a, key)
+	a.freeze()
+	c.Do(func() { c.github.OnlySquash = false })
+	c.must(c.github.Merge(pull, trackers.Bob))
+	c.shop.git("update-ref refs/heads/main " + c.shop.git("-c user.name=bob -c user.email=bob@example.com commit-tree -p main -m later main^{tree}"))
+	c.Change(i, trackers.Change{By: trackers.Bob, State: "done"})
+	a.Signal(syscall.SIGCONT)
+	if got := a.ends(key, board.Done); got.Landed != pull.Pull.Merged {
+		t.Errorf("it landed as %s, not as the merge %s", got.Landed, pull.Pull.Merged)
+	}
+	c.Say(i, trackers.Bob, "/reject It broke the shop.")
+	c.says(i, "could not be followed")
+
+	i = c.issue("closed by hand")
+	c.Change(c.pull(a, c.becomes(a, i, board.InReview).Key), trackers.Change{By: trackers.Bob, State: "canceled"})
+	c.says(i, "was closed by hand")
+
 	key, pull = waiting("human")
+	c.github.Touch(pull, func(p *trackers.Pull) {
+		p.Reviews = []trackers.Review{{By: trackers.Bob, State: "CHANGES_REQUESTED", Text: "No."}}
+	})
+	c.waitsFor(a, key, "bob requests changes: No.")
 	c.checks("success")
 	c.github.Touch(pull, func(p *trackers.Pull) { p.Reviews = []trackers.Review{{By: trackers.Bob, State: "APPROVED"}} })
 	c.shows("the merge", func() bool { return pull.Pull.Merged != "" })
@@ -194,7 +220,7 @@ func TestAnObjectionDuringTheGateStopsTheMergeAndReachesTheNextRound(t *testing.
 	})
 	key := a.add(forShop)
 	pull := c.pull(a, key)
-	c.waitsFor(a, key, "it waits for unit")
+	c.waitsFor(a, key, "it waits for checks (unit)")
 	c.shop.sh(`touch "$NOTES/hold"`)
 	c.checks("success")
 	c.shop.awaitNote("held")

@@ -72,6 +72,19 @@ func TestATokenThatIsReplacedByASecretIsForgotten(t *testing.T) {
 	})
 }
 
+func TestConnectingAgainNeverWidensTheSelectionByOmission(t *testing.T) {
+	f := newFleet(t, 1)
+	a, c := f.host("a"), f.withTracker("linear", f.newShop())
+	c.shop.apply(a, sleeps, approves, nil)
+	for _, step := range []struct{ label, team, want string }{{"", "ENG", "/ENG"}, {"muster", "", "muster/ENG"}, {"", "Engineering", "muster/Engineering"}} {
+		c.request.Label, c.request.Team = step.label, step.team
+		got, err := a.API.Connect(c.ctx(), c.request)
+		if c.must(err); got.Label+"/"+got.Team != step.want {
+			t.Errorf("it selects %s/%s, not %s", got.Label, got.Team, step.want)
+		}
+	}
+}
+
 func TestWritesThatATokenMayNotMakeAreKept(t *testing.T) {
 	onEachTracker(t, edits, func(c connected, a *host) {
 		c.Do(func() { c.ReadOnly = true })

@@ -195,7 +195,7 @@ func TestTheDoctorSendsAnAlertOnlyWhenAsked(t *testing.T) {
 		}
 	}
 	text, _ := os.ReadFile(out)
-	if !slices.Equal(said, []string{"fail: alert_command: exit status 3", "pass: a test alert was sent"}) || strings.Count(string(text), "this is a test") != 1 {
+	if !slices.Equal(said, []string{"fail: alert_command: exit status 3", "pass: a test alert was sent"}) || strings.Count(string(text), "[test] a can send alerts") != 1 {
 		t.Errorf("the doctor said %q, and sent %q", said, text)
 	}
 }

@@ -33,9 +33,14 @@ func TestAServicesDataDirectoryReadsBack(t *testing.T) {
 	for _, manager := range []string{deploy.Systemd, deploy.Launchd} {
 		for _, dir := range []string{"", "/" + awkward} {
 			text, _ := deploy.Service{Manager: manager, Binary: binary, DataDir: dir}.Text()
-			if got := deploy.DataDirOf(text); got != dir {
+			if got, set := deploy.DataDirOf(text); got != dir || set != (dir != "") {
 				t.Errorf("%s has %q, not %q", manager, got, dir)
 			}
+		}
+	}
+	for _, edited := range []string{`Environment=MUSTER_DATA_DIR=/srv/m FOO=1`, `Environment="MUSTER_DATA_DIR=/srv/m" "FOO=1"`} {
+		if got, _ := deploy.DataDirOf(edited); got != "/srv/m" {
+			t.Errorf("%s has %q", edited, got)
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 func (a *app) connectTracker() *cobra.Command {
 	list := func(all []wire.Connection, err error) error {
 		return a.print(all, err, func() {
-			rows := [][]string{{"NAME", "PROJECT", "SELECTS", "POLLER", ""}}
+			rows := [][]string{{"NAME", "PROJECT", "SELECTS", "POLLER", "TROUBLE"}}
 			for _, c := range all {
 				rows = append(rows, []string{c.Name, c.Project, plain(selection(c.Connection)), plain(c.Poller), a.out.paint(red, plain(c.Trouble))})
 			}
@@ -92,6 +92,9 @@ func selection(c ledger.Connection) string {
 }
 
 func (a *app) printConnected(c wire.Connected, dry bool) {
+	if c.Label+c.Team+c.Scope == "" {
+		defer a.out.line("It takes no issue unless you add --label, and opens pull requests only while the project has land: pr.")
+	}
 	if !dry {
 		a.out.line(fmt.Sprintf("%s is connected to the project %s: %s.\n  try: muster ls", c.Name, c.Project, plain(selection(c.Connection))))
 		if c.WebhookSecret != "" {

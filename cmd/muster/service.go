@@ -100,9 +100,9 @@ func (a *app) describeService(manager string, system bool) (s service, err error
 // own refuses to take the service of another data directory for this one's.
 func (s service) own() error {
 	installed, _ := os.ReadFile(s.File)
-	dir := cmp.Or(deploy.DataDirOf(string(installed)), s.DataDir)
+	dir, set := deploy.DataDirOf(string(installed))
 	theirs, _ := os.Stat(dir)
-	if ours, _ := os.Stat(s.DataDir); dir != s.DataDir && !os.SameFile(ours, theirs) {
+	if ours, _ := os.Stat(s.DataDir); set && dir != s.DataDir && !os.SameFile(ours, theirs) {
 		return board.Errorf(board.Conflict, "%s is the service of another data directory, %s", s.File, dir).Try("a user has one service; to reach it, give that one as --data-dir")
 	}
 	return nil

@@ -111,7 +111,7 @@ func (s *Server) remove(ctx context.Context, g cluster.Grant, in *namePath) (*re
 func (s *Server) moveLedger(ctx context.Context, g cluster.Grant, in *struct{ Body wire.LedgerRequest }) (*reply[ledger.Place], error) {
 	url, err := config.LedgerURL(strings.TrimSpace(in.Body.URL))
 	if err != nil {
-		return nil, board.Errorf(board.ValidationFailed, "the ledger %v", err).Try("muster ledger move --help")
+		return nil, board.Errorf(board.ValidationFailed, "the new ledger %v", err).Try("muster ledger move --help")
 	}
 	to, err := s.Authority.Move(ctx, g.Actor, url)
 	return ok(to), err

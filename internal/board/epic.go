@@ -71,6 +71,8 @@ func (t *Ticket) rollupObstacle(n tally, board Tickets) (finding Finding, messag
 		return child != nil && child.Status == Done && child.Delivery != nil && !child.Delivery.Waived
 	}
 	switch deliver := t.try("deliver KEY --report FILE"); {
+	case len(t.Children) == 0 && t.Origin != nil:
+		return EmptyEpic, "none of the sub-issues of " + t.Origin.Ref + " has a ticket", "select one, or close " + t.Origin.URL
 	case len(t.Children) == 0:
 		return EmptyEpic, "it has no children", t.try("add TITLE --parent KEY") + ", or " + t.try("cancel KEY")
 	case n.missing > 0:

@@ -125,6 +125,9 @@ func (t *Ticket) deliveryHoldup(board Tickets) Concern {
 	if t.Progress != nil && len(t.Progress.Protected) > 0 {
 		c.Message += ", since it changes " + allOf(t.Progress.Protected)
 	}
+	if t.Pull != nil && t.Pull.Person {
+		c.Message += "; its pull request cannot be merged: " + t.Pull.Waits
+	}
 	return c
 }
 

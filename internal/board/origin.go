@@ -33,6 +33,16 @@ func (e *Edit) Remark(key Key, message string) {
 	e.tell(key, Event{Name: TicketTracked, Message: message})
 }
 
+const declined = "declined"
+
+// Decline is a [Edit.Remark] on something that a person did in a tracker, and that the board has refused.
+func (e *Edit) Decline(key Key, message string) {
+	e.tell(key, Event{Name: TicketTracked, Code: declined, Message: message})
+}
+
+// Declines reports whether the event comes from [Edit.Decline].
+func (e Event) Declines() bool { return e.Name == TicketTracked && e.Code == declined }
+
 // Trace brings a ticket's origin up to date.
 func (e *Edit) Trace(key Key, o Origin) error {
 	if was := e.Lookup(key).Origin; was.Connection == o.Connection && was.Ref == o.Ref && was.URL == o.URL && slices.Equal(was.Blockers, o.Blockers) {

@@ -73,7 +73,9 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 		}),
 		runner: runner.New(runs), grace: d.Settings.Grace,
 	}
-	server.Tickets.DispatchBy(c.scheduler)
+	if !d.node.Ledger.Kind().Traits().Paced { // or else a commit gathers for seconds, and may hold a ticket that should come first
+		server.Tickets.DispatchBy(c.scheduler)
+	}
 	d.lease.Work, d.lease.Agents = c, runner.Offer(d.Settings, d.Log)
 	watch := &recovery.Watch{Node: d.node, Store: d.store, Tickets: server.Tickets, Log: d.Log, TookOver: metrics.TookOver}
 

@@ -78,7 +78,7 @@ var Invariants = []Invariant{
 	{"trackers", "Every tracker can be used", false, false, false, Facts.trackers},
 	{"archive", "Finished tickets can be archived", false, true, true, Facts.archive},
 	{"export", "This host's otlp collector, if it has one, takes the events", false, true, true, Facts.export},
-	{"alerts", "Alerts can be sent", false, false, false, Facts.alerts},
+	{"alerts", "No alert is waiting to be sent again", false, false, false, Facts.alerts},
 	{"blocked_tree", "No stalled ticket holds up others", false, false, false, Facts.blockedTree},
 	{"stalls", "No ticket is blocked", false, false, false, Facts.stalls},
 }

@@ -30,10 +30,7 @@ func (s *Service) Add(ctx context.Context, by board.Actor, d board.Draft) (t *bo
 	start := s.newHeadStart()
 	// Others ride in the same commit, so this caller's hanging up must not end it.
 	err = s.filings.Update(context.WithoutCancel(ctx), func(c *ledger.Change) (err error) {
-		start.End(false)
-		if key, fresh, err = s.rules.File(c, by, *born); fresh && err == nil {
-			start.Try(c, s.rules, key)
-		}
+		key, fresh, err = start.File(c, s.rules, by, *born)
 		return err
 	})
 	if start.End(err == nil); err != nil {

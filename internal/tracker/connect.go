@@ -36,7 +36,10 @@ type Prospect struct {
 
 // inherit fills in what was not given from the connection that is being replaced, so that a new token changes nothing else.
 func (m *Manager) inherit(c *ledger.Connection, noIssues bool, given Credentials) {
-	old := ledger.Connection{Label: "muster"}
+	var old ledger.Connection
+	if c.Team+c.Scope == "" {
+		old.Label = "muster"
+	}
 	for _, other := range m.Store.Connections() {
 		if other.Name == c.Name && other.Tracker == c.Tracker {
 			old = *other
@@ -46,8 +49,8 @@ func (m *Manager) inherit(c *ledger.Connection, noIssues bool, given Credentials
 	if given.Token == "" && c.API == old.API { // a token is sent nowhere new unless it is given again
 		c.Secret = cmp.Or(c.Secret, old.Secret)
 	}
-	if c.Label+c.Team+c.Scope == "" && (!noIssues || c.Tracker != "github") {
-		c.Label, c.Team, c.Scope = old.Label, old.Team, old.Scope
+	if !noIssues || c.Tracker != "github" { // each by itself, since one that was dropped would set more issues going
+		c.Label, c.Team, c.Scope = cmp.Or(c.Label, old.Label), cmp.Or(c.Team, old.Team), cmp.Or(c.Scope, old.Scope)
 	}
 }
 

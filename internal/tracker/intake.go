@@ -28,10 +28,10 @@ type intake struct {
 
 func (in intake) ticket() *board.Ticket { return in.Lookup(in.link.Ticket) }
 
-// try takes a step for someone. If the board refuses it, the history says so, and the rest goes on.
+// try takes a step for someone. If the board refuses it, the history and the issue say so, and the rest goes on.
 func (in intake) try(by Person, what string, step func(board.Key) error) {
 	if err := in.As(by.actor(), func() error { return step(in.link.Ticket) }); err != nil {
-		in.Remark(in.link.Ticket, fmt.Sprintf("%s %s in %s, which could not be followed: %v", by, what, in.issue.Ref, err))
+		in.Decline(in.link.Ticket, fmt.Sprintf("%s %s in %s, which could not be followed: %v", by, what, in.issue.Ref, err))
 	}
 }
 
@@ -125,9 +125,11 @@ func (in intake) follow(key board.Key, was ledger.Link) error {
 	case dropped:
 		return in.Cancel(key, in.issue.Ref+" is no longer selected")
 	case stage == Done && t.Landing == nil && accepted(t, in) && in.As(in.issue.Mover.actor(), func() error { return in.Approve(key, reason) }) == nil:
+	case stage == Done && in.issue.Merged: // so its pull request decides
 	case closed:
 		return in.Cancel(key, reason)
 	case stage == Backlog, stage != Todo && unstarted: // or they have taken it on themselves
+		reason += "; it goes on when that is moved to todo"
 		return in.shelve(move)
 	case t.Status == board.InReview && back && stage != InReview && stage != was.State.Stage:
 		return in.Reject(key, reason+"; see its comments")

@@ -44,9 +44,9 @@ func (j judgement) apply() (time.Duration, error) {
 // ended follows a pull request that was merged or closed by hand. Only what has passed its review counts as done.
 func (j judgement) ended(stands board.Pull) error {
 	t, p := j.t, j.pull
-	by, how := p.By.actor(), "closed"
+	by, how := p.By.actor(), "closed by hand"
 	if stands.Merged {
-		how = "merged, with work that had not passed its review,"
+		how = "merged by hand, with work that had not passed its review"
 	}
 	switch same := stands.Merged && t.Status == board.InReview && p.Head == t.Pushed(); {
 	case same:
@@ -62,7 +62,7 @@ func (j judgement) ended(stands board.Pull) error {
 	if err := j.SetPull(t.Key, stands); err != nil {
 		return err
 	}
-	return j.As(by, func() error { return j.Cancel(t.Key, fmt.Sprintf("%s was %s by hand", stands.URL, how)) })
+	return j.As(by, func() error { return j.Cancel(t.Key, fmt.Sprintf("%s was %s", stands.URL, how)) })
 }
 
 // weigh decides what an accepted ticket's pull request needs next.
@@ -85,7 +85,10 @@ func (j judgement) weigh(stands board.Pull) (again time.Duration, err error) {
 	case settling, p.Mergeable == Undecided:
 		stands.Waits, again = "it waits for checks to begin", soon
 	case len(p.Pending) > 0 && p.Mergeable != Conflicting:
-		stands.Waits, stands.Person, again = fmt.Sprintf("it waits for %.300s", strings.Join(p.Pending, ", ")), waited > patientChecks, soon
+		stands.Waits, stands.Person = fmt.Sprintf("it waits for checks (%.300s)", strings.Join(p.Pending, ", ")), waited > patientChecks
+		if again = soon; !stands.Person {
+			again = min(soon, 12*j.every) // no poll shows that a check has ended
+		}
 	case findings != "":
 		for _, thread := range threads {
 			j.link.Heard = append(j.link.Heard, digest(thread.Last))

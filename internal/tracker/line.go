@@ -51,7 +51,12 @@ type Fault struct {
 	Until   time.Time // of a throttle, if the service says
 }
 
-func (f *Fault) Error() string { return fmt.Sprintf("%.300s (HTTP %d)", f.Message, f.Status) }
+func (f *Fault) Error() string {
+	if f.Status == http.StatusOK { // as GraphQL's are
+		return fmt.Sprintf("%.300s", f.Message)
+	}
+	return fmt.Sprintf("%.300s (HTTP %d)", f.Message, f.Status)
+}
 
 // Refusal returns the fault in an error that trying again cannot mend, or a zero one.
 func Refusal(err error) Fault {

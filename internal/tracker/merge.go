@@ -8,6 +8,16 @@ import (
 	"muster/internal/ledger"
 )
 
+// reaches reports whether a connection can still ask about a ticket's pull request.
+func (m *Manager) reaches(t *board.Ticket) bool {
+	c := m.Store.Forge(t.Project)
+	if c == nil {
+		return false
+	}
+	tracker, _, err := m.open(*c, "")
+	return err == nil && m.has(tracker.(Forge), t)
+}
+
 // Merge returns the commit of the base that has a ticket's pull request, or "" if that is not merged. With a guard it merges it
 // first, if the guard lets it. If something has come up since it was cleared, it is not merged, and is left to be weighed again.
 func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context.Context) error) (string, error) {

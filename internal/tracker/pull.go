@@ -52,6 +52,9 @@ func accepted(t *board.Ticket, b board.Tickets) bool {
 func (s *syncer) openPull(ctx context.Context, t *board.Ticket, p *project.Project) error {
 	d := Draft{From: p.PushRepo, Branch: t.Branch(), Base: p.Base, Title: s.mask(fmt.Sprintf("%.250s", t.Title))}
 	d.Body = fmt.Sprintf("Muster is working on %s here. It merges this once its review and the checks have passed.", t.Key)
+	if t.Mode == board.Human {
+		d.Body += " It also needs a person's approval."
+	}
 	if t.Origin != nil {
 		d.Body += "\n\nIt is for " + t.Origin.URL
 	}

@@ -63,10 +63,12 @@ func (s *syncer) poll(ctx context.Context) error {
 
 // pass is a reading of everything, one step at a time, for the changes that no poll shows.
 type pass struct {
-	page   string
-	listed map[string]bool // nil between passes
-	rest   []string        // the links that the listing did not have
-	count  int             // of those that have ended
+	page    string
+	listed  map[string]bool // nil between passes
+	rest    []string        // the links that the listing did not have
+	count   int             // of those that have ended
+	failed  int             // steps, in a row
+	failure error
 }
 
 // step takes the next page of what is selected, and after the last, of the links that were not among those.
@@ -140,7 +142,10 @@ func (s *syncer) take(ctx context.Context, ids []string) (all []Issue, err error
 		}
 		ids, all = ids[n:], append(all, issues...)
 		slices.SortStableFunc(issues, func(a, b Issue) int { return cmp.Or(len(b.Children)-len(a.Children), a.Moved.Compare(b.Moved)) })
-		for _, i := range issues {
+		for n, i := range issues {
+			if issues[n].Merged, err = s.merged(ctx, i); err != nil {
+				return nil, err
+			}
 			if s.Store.Link(i.ID) == nil { // its sub-issues may have been filed before it
 				ids = append(ids, slices.DeleteFunc(slices.Clone(i.Children), func(id string) bool { return s.Store.Link(id) == nil })...)
 			}
@@ -156,6 +161,21 @@ func (s *syncer) take(ctx context.Context, ids []string) (all []Issue, err error
 		}
 	}
 	return all, nil
+}
+
+// merged reports whether an issue that has just been closed as done has a pull request that is merged. People, and
+// the trackers' own integrations, close it sooner than a poll of the forge would show that.
+func (s *syncer) merged(ctx context.Context, i Issue) (bool, error) {
+	link := s.Store.Link(i.ID)
+	if link == nil || i.State.Stage != Done || link.State.Stage == Done {
+		return false, nil
+	}
+	t := s.Store.OpenTicket(link.Ticket)
+	if t == nil || t.Pull == nil || t.Pull.Over || !s.reaches(t) {
+		return false, nil
+	}
+	commit, err := s.Merge(ctx, t, nil)
+	return commit != "", err
 }
 
 func (s *syncer) absorb(ctx context.Context, issues []Issue) error {
@@ -210,6 +230,9 @@ func (s *syncer) absorbOne(c *ledger.Change, i Issue) error {
 			return in.file() // which it is if it has been reopened
 		default:
 			err = in.update()
+		}
+		if slices.ContainsFunc(e.Events, board.Event.Declines) { // which changes no ticket, and so wakes nothing
+			s.later(task{key: in.link.Ticket}, 0)
 		}
 		in.link.Settled = in.link.Settled && in.ticket().Status.Finished()
 		return err

@@ -32,7 +32,7 @@ func stageOf(t *board.Ticket) ledger.Stage {
 		return Canceled
 	case status == board.InReview:
 		return InReview
-	case status == board.InProgress, status == board.Awaiting, status == board.Todo && len(t.Runs) > 0 && !t.Released:
+	case status == board.InProgress, status == board.Awaiting, status == board.Todo && len(t.Runs) > 0 && (!t.Released || t.AgentRuns+t.Attempts > 0):
 		return Started
 	case status == board.Todo:
 		return Todo
@@ -75,7 +75,9 @@ func progress(t *board.Ticket, b board.Tickets) string {
 	if t.Usage.Estimated > 0 {
 		cost += " (estimated)"
 	}
-	if t.Usage.Unknown > 0 {
+	if t.Usage.Unknown > 0 && t.Usage.Unknown == t.Usage.Runs {
+		cost = "unknown"
+	} else if t.Usage.Unknown > 0 {
 		cost += fmt.Sprintf(", and unknown for %d of %d runs", t.Usage.Unknown, t.Usage.Runs)
 	}
 	phase := "–"
@@ -96,8 +98,8 @@ func progress(t *board.Ticket, b board.Tickets) string {
 	return text
 }
 
-// announcement returns the comment for an event that is a question or a verdict, or "".
-func announcement(e board.Event) string {
+// announcement returns the comment for an event that those who read the issue need to know of, or "".
+func announcement(e board.Event, of *board.Origin) string {
 	var lead string
 	switch asks := e.Comment == board.Question || e.Comment == board.ConfirmRequest; {
 	case e.Name == board.TicketBlocked && !e.Actor.Person():
@@ -106,6 +108,12 @@ func announcement(e board.Event) string {
 		lead = "has a question. Reply here to answer it"
 	case e.Name == board.TicketApproved:
 		lead = "has passed its review"
+	case e.Name == board.TicketCanceled && !strings.Contains(e.Message, of.Ref+" "): // unless the issue itself is why
+		lead = "is canceled"
+	case e.Declines():
+		lead = "stays as it is"
+	case e.Name == board.TicketRejected && e.Actor.Person():
+		lead = "is rejected by a person"
 	case e.Name == board.TicketRejected:
 		lead = "is rejected by its reviewer"
 	case e.Name == board.TicketRefused:
@@ -136,7 +144,7 @@ func outstanding(t *board.Ticket, b board.Tickets, link *ledger.Link, events []s
 		o.Label = NeedsHuman
 	}
 	for n, e := range events {
-		if text := announcement(e.Event); text != "" {
+		if text := announcement(e.Event, t.Origin); text != "" {
 			first := slices.IndexFunc(events, func(other store.Event) bool { return other.Revision == e.Revision })
 			o.comments = append(o.comments, Comment{Text: text, Mark: mark(t.ID, fmt.Sprint(e.Revision, "/", n-first))})
 		}

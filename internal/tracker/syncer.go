@@ -201,6 +201,9 @@ func (s *syncer) doPoll(ctx context.Context) error {
 	for _, c := range s.chores {
 		err = cmp.Or(err, c.denial)
 	}
+	if s.pass.failed >= 3 { // more than bad luck
+		err = cmp.Or(err, s.pass.failure)
+	}
 	err = s.report(ctx, err)
 	s.nextPoll = s.polled.Add(min(s.backoff(s.failures), stepEvery*s.Every))
 	return err
@@ -215,6 +218,9 @@ func (s *syncer) doStep(ctx context.Context) error {
 	first := s.pass.count == 0
 	err := s.step(ctx)
 	after, _ := s.line.usage()
+	if s.pass.failed, s.pass.failure = s.pass.failed+1, err; err == nil {
+		s.pass.failed = 0
+	}
 	switch {
 	case err != nil && s.since.IsZero():
 		err = s.report(ctx, err)

@@ -55,6 +55,8 @@ type Issue struct {
 	Comments []Comment // the latest, oldest first
 
 	Team string // which decides what states it can have
+
+	Merged bool // its ticket's pull request is. An adapter leaves this out
 }
 
 // Blocker is an issue that must be closed first.

@@ -102,6 +102,10 @@ func (q *leastQueue) keep(command []byte) error {
 	if q.flushed >= own {
 		return nil
 	}
-	q.flushed = q.written.Load()
-	return syscall.Fdatasync(int(q.log.Fd()))
+	upTo := q.written.Load()
+	err := syscall.Fdatasync(int(q.log.Fd()))
+	if err == nil {
+		q.flushed = upTo
+	}
+	return err
 }

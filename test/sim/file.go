@@ -73,11 +73,7 @@ func (w *world) fileThroughAHost(i int) {
 		var key board.Key
 		start := tickets.HeadStart{Dispatcher: d}
 		d.update(func(c *ledger.Change) (err error) {
-			start.End(false)
-			var fresh bool
-			if key, fresh, err = d.rules().File(c, board.Operator, *t); fresh && err == nil {
-				start.Try(c, d.rules(), key)
-			}
+			key, _, err = start.File(c, d.rules(), board.Operator, *t)
 			return err
 		}, func(err error) {
 			if start.End(err == nil); err != nil {

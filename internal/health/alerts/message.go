@@ -65,6 +65,11 @@ var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 // HasOutlet reports whether a host has somewhere to send alerts.
 func HasOutlet(s *config.Settings) bool { return s.AlertWebhook != "" || s.AlertCommand != "" }
 
+// Test sends a message with no alert in it.
+func Test(ctx context.Context, s *config.Settings, fleet, host string) error {
+	return send(ctx, s, Message{Text: "[test] " + host + " can send alerts; nothing needs you", Fleet: fleet, Alerts: []Item{}})
+}
+
 func send(ctx context.Context, s *config.Settings, m Message) error {
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()

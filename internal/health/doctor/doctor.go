@@ -145,13 +145,13 @@ func (v visit) write(ctx context.Context) []Result {
 }
 
 func (v visit) alert(ctx context.Context) []Result {
-	const check, hint = "alerts.send", "set alert_webhook or alert_command on this host, and restart it"
+	const check = "alerts.send"
 	if !alerts.HasOutlet(v.Settings) {
-		return []Result{{check, Fail, "this host has nowhere to send alerts", hint}}
-	}
-	test := ledger.Alert{Code: "test", Tier: ledger.Overdue, Title: v.Node.Name, Since: time.Now(), Message: "this is a test of its alerts", Hint: "muster inbox, for what needs you"}
-	if err := alerts.Direct(ctx, v.Settings, v.Node.Fleet(), test); err != nil {
-		return []Result{{check, Fail, err.Error(), hint}}
+		return []Result{{check, Fail, "this host has nowhere to send alerts", "set alert_webhook or alert_command on it, and restart it"}}
+	} else if err := alerts.Test(ctx, v.Settings, v.Node.Fleet(), v.Node.Name); err != nil {
+		return []Result{{check, Fail, err.Error(), "correct that setting, and restart this host; what a command prints is in the daemon's log"}}
+	} else if v.Node.Class == ownership.Monitor {
+		return []Result{{check, Pass, "a test alert was sent; a monitor sends only alerts about itself", ""}}
 	}
 	return []Result{{check, Pass, "a test alert was sent", ""}}
 }

@@ -39,12 +39,15 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 			return board.Ending{}, err
 		}
 		branch := at[0]
-		there, err := d.landed(ctx, base, commit)
+		landed, err := d.landed(ctx, base, commit)
 		if err != nil {
 			return board.Ending{}, err
 		}
-		if there { // as the remote itself confirms
-			return d.finish(ctx, fence, base, commit, branch)
+		if landed != "" { // as the remote itself confirms
+			d.say("%s is on %s, at %s", commit.Short(), p.Base, landed.Short())
+			end, err := d.finish(ctx, fence, base, commit, branch)
+			end.Landed = string(landed)
+			return end, err
 		}
 		if base == tried { // so the last push lost no race, and another would fare no better
 			break
@@ -78,18 +81,18 @@ func (d *driver) land(ctx context.Context) (board.Ending, error) {
 	return board.Ending{}, ofRemote("land on "+p.Base, refusal)
 }
 
-// landed reports whether the base has a commit's work. A forge may have squashed it into a commit of its own.
-func (d *driver) landed(ctx context.Context, base, commit repo.Commit) (bool, error) {
-	if there, err := d.cache.Contains(ctx, base, commit); there || err != nil || d.Project.Land != project.ByPull {
-		return there, err
+// landed returns the commit with which the base took in a commit's work, or "". A forge may have squashed it into a commit of its own.
+func (d *driver) landed(ctx context.Context, base, commit repo.Commit) (repo.Commit, error) {
+	if at, err := d.cache.Entry(ctx, base, commit); at != "" || err != nil || d.Project.Land != project.ByPull {
+		return at, err
 	}
 	merged, err := d.desk.call(ctx, http.MethodGet, MergePath, nil)
 	if err != nil || len(merged) == 0 {
-		return false, ofRemote("ask about its pull request", err)
+		return "", ofRemote("ask about its pull request", err)
 	} else if there, _ := d.cache.Contains(ctx, base, repo.Commit(merged)); !there {
-		return false, ofRemote("confirm its merge", fmt.Errorf("the base does not show %.12s yet", merged))
+		return "", ofRemote("confirm its merge", fmt.Errorf("the base does not show %.12s yet", merged))
 	}
-	return true, nil
+	return repo.Commit(merged), nil
 }
 
 // back ends a landing that has pushed nothing. With findings, the work gets another round.
@@ -138,10 +141,8 @@ func (d *driver) candidate(ctx context.Context, base, commit repo.Commit) (merge
 
 // finish checks the deployment, and removes a branch that holds nothing more than what has landed.
 func (d *driver) finish(ctx context.Context, fence *repo.Fence, base, commit, branch repo.Commit) (board.Ending, error) {
-	d.say("%s is on %s, at %s", commit.Short(), d.Project.Base, base.Short())
 	wrong, err := d.check(ctx, "deploy check", d.Project.DeployCheck, base, base)
 	end := succeeded("landed")
-	end.Landed = string(base)
 	if wrong != "" {
 		end.Findings = fmt.Sprintf("It has landed on %s, but:\n%s", d.Project.Base, wrong)
 	} else if err == nil && branch == commit {

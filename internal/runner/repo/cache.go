@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"syscall"
@@ -92,6 +94,24 @@ func (c *Cache) Contains(ctx context.Context, whole, part Commit) (bool, error) 
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Entry returns the earliest commit on a branch's own line that has another in its history, or "" if the branch lacks it.
+func (c *Cache) Entry(ctx context.Context, tip, part Commit) (Commit, error) {
+	if there, err := c.Contains(ctx, tip, part); !there {
+		return "", err
+	}
+	out, err := c.git.Run(ctx, "rev-list", "--first-parent", string(tip), "--not", string(part)+"^@")
+	line := strings.Fields(out) // the latest first, and it has the part
+	if len(line) == 0 {
+		return "", err
+	}
+	last := sort.Search(len(line)-1, func(i int) bool {
+		there, failure := c.Contains(ctx, Commit(line[i+1]), part)
+		err = cmp.Or(err, failure)
+		return !there
+	})
+	return Commit(line[last]), err
 }
 
 // Changed lists the files that a branch changes.

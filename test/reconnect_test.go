@@ -85,6 +85,17 @@ func TestConnectingAgainNeverWidensTheSelectionByOmission(t *testing.T) {
 	}
 }
 
+func TestAFullPassThatKeepsFailingIsReported(t *testing.T) {
+	f := newFleet(t, 1)
+	a, c := f.host("a"), f.withTracker("linear", f.newShop())
+	c.shop.apply(a, sleeps, approves, nil)
+	c.request.Label = "unlisted" // so no poll selects the issue, and each pass fails to read it
+	c.connect(a)
+	c.polls(5)
+	c.File(trackers.Issue{Title: "one", Author: trackers.Bob, Labels: []string{"unlisted"}})
+	a.notices("tracker_failing")
+}
+
 func TestWritesThatATokenMayNotMakeAreKept(t *testing.T) {
 	onEachTracker(t, edits, func(c connected, a *host) {
 		c.Do(func() { c.ReadOnly = true })

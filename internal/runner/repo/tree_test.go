@@ -8,9 +8,20 @@ import (
 	"muster/internal/runner/sandbox"
 )
 
+// treeOf returns the checkout that a script makes.
+func treeOf(t *testing.T, script string) *Tree {
+	t.Helper()
+	setUp := exec.CommandContext(t.Context(), "/bin/sh", "-ec", script)
+	setUp.Dir = t.TempDir()
+	setUp.Env = append(setUp.Environ(), Env...)
+	if out, err := setUp.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return OpenTree(setUp.Dir, sandbox.Policy{Off: true})
+}
+
 func TestOnlyASubmoduleIsKeptAsALink(t *testing.T) {
-	dir := t.TempDir()
-	setUp := exec.CommandContext(t.Context(), "/bin/sh", "-ec", `
+	tree := treeOf(t, `
 		for name in . lib vendor/lib; do
 			git init -q $name
 			echo work > $name/file
@@ -18,12 +29,6 @@ func TestOnlyASubmoduleIsKeptAsALink(t *testing.T) {
 			git -C $name -c user.name=ada -c user.email=ada@example.com commit -qm first
 		done
 		git config --file .gitmodules submodule.theirs.path vendor/lib`)
-	setUp.Dir = dir
-	setUp.Env = append(setUp.Environ(), Env...)
-	if out, err := setUp.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	tree := OpenTree(dir, sandbox.Policy{Off: true})
 	state, err := tree.State(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -17,53 +17,48 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// floor shows what the machine allows: the same commands with no queue at all, and with the least that could be called one.
-func floor(ctx context.Context, f *fleet) error {
-	f.kill()
-	none := newStarter()
-	if err := f.measure(ctx, "For scale, no queue", none, new(figures), 600, batch); err != nil {
-		return err
-	}
-	log, err := os.Create(filepath.Join(f.dir, "flushed"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if _, err := log.Write(make([]byte, 4096)); err != nil { // as a log's space is allocated ahead
-		return err
-	}
-	least := &leastQueue{starter: newStarter(), log: log}
-	least.server = httptest.NewServer(least)
-	defer least.server.Close()
-	least.server.Client().Transport = &http.Transport{MaxIdleConnsPerHost: slots}
-	return f.measure(ctx, "For scale, the least queue", least, new(figures), 600, batch)
+// launcher runs each command as soon as it has a slot, and stores nothing.
+type launcher struct{ running errgroup.Group }
+
+func newLauncher() *launcher {
+	l := new(launcher)
+	l.running.SetLimit(slots)
+	return l
 }
 
-// starter runs each command as soon as it has a slot, and stores nothing.
-type starter struct{ running *errgroup.Group }
+func noQueue(context.Context, *fleet) (queue, func(), error) { return newLauncher(), nil, nil }
 
-func newStarter() starter {
-	s := starter{new(errgroup.Group)}
-	s.running.SetLimit(slots)
-	return s
-}
-
-func (s starter) add(ctx context.Context, _ int, command string) error {
-	s.running.Go(exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", command).Run)
+func (l *launcher) add(ctx context.Context, _ int, command string) error {
+	l.running.Go(exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", command).Run)
 	return nil
 }
 
-func (s starter) drain(context.Context) error { return s.running.Wait() }
+func (l *launcher) drain(context.Context) error { return l.running.Wait() }
 
 // leastQueue takes a command over HTTP, flushes it, and starts it. It is in its caller's process, and records no claim or result.
 type leastQueue struct {
-	starter
+	*launcher
 	server *httptest.Server
 	log    *os.File
 
 	written  atomic.Int64
 	flushing sync.Mutex
 	flushed  int64
+}
+
+func startLeast(_ context.Context, f *fleet) (queue, func(), error) {
+	log, err := os.Create(filepath.Join(f.dir, "flushed"))
+	if err != nil {
+		return nil, nil, err
+	}
+	q := &leastQueue{launcher: newLauncher(), log: log}
+	q.server = httptest.NewServer(q)
+	q.server.Client().Transport = &http.Transport{MaxIdleConnsPerHost: slots}
+	_, err = log.Write(make([]byte, 4096)) // as a log's space is allocated ahead
+	return q, func() {
+		q.server.Close()
+		_ = log.Close()
+	}, err
 }
 
 func (q *leastQueue) add(ctx context.Context, _ int, command string) error {
@@ -88,7 +83,7 @@ func (q *leastQueue) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusInternalServerError)
 		return
 	}
-	_ = q.starter.add(r.Context(), 0, string(command)) // drain reports a failure
+	_ = q.launcher.add(r.Context(), 0, string(command)) // drain reports a failure
 }
 
 // keep shares one flush among the callers that are waiting for it.

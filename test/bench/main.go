@@ -32,8 +32,8 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"peers", peers}, {"owners", owners}, {"balance", balance}, {"crowd", crowd}, {"steady", steady},
-	{"one", alone((*fleet).measureOne)}, {"three", alone((*fleet).measureThree)}, {"river", alone((*fleet).measureRiver)}, {"nomad", alone((*fleet).measureNomad)},
-	{"memory", memory}, {"imported", imported}, {"floor", floor},
+	{"one", alone("Muster, one host", oneHost)}, {"three", alone("Muster, three hosts", threeHosts)}, {"river", alone("River", startRiver)},
+	{"nomad", func(ctx context.Context, f *fleet) error { return f.measureNomad(ctx, new(figures)) }}, {"memory", memory}, {"imported", imported},
 	{"failover", failover}, {"handover", handover}, {"landing", landing}, {"import", importing}, {"reviews", smallBoard}, {"board", largeBoard}, {"burst", burst},
 	{"git", gitTraffic}, {"git-failover", gitFailover}, {"few-issues", fewIssues}, {"many-issues", manyIssues}, {"soak", soak}, {"page", page}, {"interfaces", interfaces},
 }

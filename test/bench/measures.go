@@ -11,30 +11,31 @@ import (
 	"muster/internal/daemon/child"
 )
 
-const batch = 6000
+// A rate is the median of so many rounds of a batch.
+const rounds, batch = 3, 6000
 
 func imported(ctx context.Context, f *fleet) error {
-	_, err := rate("Tickets a second, filed by one import", batch, func() error {
+	times, err := repeat(rounds, func(int) error {
 		if _, err := f.http[0].Import(ctx, strings.NewReader("title,run\n"+strings.Repeat("throughput,true\n", batch))); err != nil {
 			return err
 		}
 		return f.drain(ctx)
 	})
+	if err == nil {
+		rate("Tickets a second, filed by one import", batch, times)
+	}
 	return err
 }
 
 // rates are so many a second.
 type rates struct{ median, least, most float64 }
 
-// rate times three batches, each from its first request until its last ticket is done.
-func rate(measure string, batch int, work func() error) (rates, error) {
-	times, err := repeat(3, func(int) error { return work() })
+// rate reports the times of some batches, each from its first request until its last ticket was done.
+func rate(measure string, batch int, times sample) rates {
 	at := func(percentile int) float64 { return float64(batch) / times.at(percentile).Seconds() }
 	r := rates{at(50), at(100), at(0)}
-	if err == nil {
-		row(measure, fmt.Sprintf("%.0f (from %.0f to %.0f), in batches of %d", r.median, r.least, r.most, batch))
-	}
-	return r, err
+	row(measure, fmt.Sprintf("%.0f (from %.0f to %.0f), in batches of %d", r.median, r.least, r.most, batch))
+	return r
 }
 
 func failover(ctx context.Context, f *fleet) error {

@@ -64,7 +64,7 @@ func (f *fleet) measureNomad(ctx context.Context, into *figures) error {
 	}
 	into.memory = used[0].daemon
 	row("Nomad: an idle client, before any job", fmt.Sprintf("%.0f MiB", into.memory))
-	if err := errors.Join(f.measure(ctx, "Nomad", n, into, 40, 10*slots), n.audit(ctx)); err != nil {
+	if err := errors.Join(f.measure(ctx, 40, 10*slots, contender{n, "Nomad", into}), n.audit(ctx)); err != nil {
 		return err
 	}
 	into.failover, err = collect(5, func(int) (time.Duration, error) { return n.interrupt(ctx, f) })

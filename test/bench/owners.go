@@ -23,9 +23,9 @@ func owners(_ context.Context, f *fleet) error {
 	}
 	// They take turns, since the machine's speed drifts by more than they differ.
 	race := func(contenders ...func(string) string) (results []string) {
-		const rounds, passes = 101, 10
+		const turns, passes = 101, 10
 		times := make([]sample, len(contenders))
-		for turn := range rounds * len(contenders) {
+		for turn := range turns * len(contenders) {
 			i, began := turn%len(contenders), time.Now()
 			for n := range passes * len(keys) {
 				contenders[i](keys[n%len(keys)])

@@ -8,41 +8,22 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
-// slots is how many commands each contender may run at once, and how many callers file them.
-const slots = 24
-
-// queue is a contender: something that runs commands with sh -c, and keeps each on disk before it acknowledges it.
-type queue interface {
-	add(ctx context.Context, caller int, command string) error
-	// drain returns once every command has run, and that has been recorded.
-	drain(ctx context.Context) error
-}
-
-// figures are what is measured of each contender.
-type figures struct {
-	pickup, failover sample
-	rate             rates
-	memory           float64 // MiB
-}
-
-// peers gives Muster, River and Nomad the same work, one after another, and draws the chart.
+// peers gives Muster, River and Nomad the same work, and draws the chart. Nomad, which is far slower, has the machine to itself.
 func peers(ctx context.Context, f *fleet) error {
 	var one, three, river, nomad figures
 	for _, step := range []func() error{
-		func() error { return f.measureThree(ctx, &three) },
-		func() error { return f.measureOne(ctx, &one) },
-		func() error { return f.measureRiver(ctx, &river) },
+		func() error {
+			return f.race(ctx, entry{"Muster, one host", oneHost, &one}, entry{"Muster, three hosts", threeHosts, &three}, entry{"River", startRiver, &river},
+				entry{"For scale, no queue", noQueue, new(figures)}, entry{"For scale, the least queue", startLeast, new(figures)})
+		},
 		func() error { return f.measureNomad(ctx, &nomad) },
 		func() (err error) { three.memory, err = f.restingMemory(ctx); return err },
 		func() (err error) {
 			three.failover, err = f.interruptions(ctx, syscall.SIGKILL, "Muster: kill -9 to restart elsewhere")
 			return err
 		},
-		func() error { return floor(ctx, f) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -55,64 +36,6 @@ func peers(ctx context.Context, f *fleet) error {
 		{"kill -9 to restart elsewhere, on defaults, p50, in seconds (less is better)", []bar{{"Muster", three.failover.at(50).Seconds()}, {"Nomad", nomad.failover.at(50).Seconds()}}},
 		{"An idle worker, in MiB (less is better)", []bar{{"Muster", three.memory}, {"Nomad", nomad.memory}}},
 	})
-}
-
-func (f *fleet) measureOne(ctx context.Context, into *figures) error {
-	defer f.kill()
-	if err := f.start(ctx, []string{"a"}, "--slots", fmt.Sprint(slots)); err != nil {
-		return err
-	}
-	return f.measure(ctx, "Muster, one host", f, into, 600, batch)
-}
-
-func (f *fleet) measureThree(ctx context.Context, into *figures) error {
-	return f.measure(ctx, "Muster, three hosts", f, into, 600, batch)
-}
-
-// alone makes a benchmark of one contender.
-func alone(measure func(*fleet, context.Context, *figures) error) func(context.Context, *fleet) error {
-	return func(ctx context.Context, f *fleet) error { return measure(f, ctx, new(figures)) }
-}
-
-// measure times so many lone requests, and then batches of so many.
-func (f *fleet) measure(ctx context.Context, name string, q queue, into *figures, requests, batch int) (err error) {
-	into.pickup, err = f.pickup(name+": request to process start", requests, func(i int) error { return q.add(ctx, i, f.announce()) })
-	if err != nil {
-		return err
-	}
-	into.rate, err = rate(name+": tickets a second, each filed by its own request", batch, func() error {
-		var group errgroup.Group
-		for caller := range slots {
-			group.Go(func() (err error) {
-				for n := 0; n < batch/slots && err == nil; n++ {
-					err = q.add(ctx, caller, "true")
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		return q.drain(ctx)
-	})
-	return err
-}
-
-// pickup times requests, each until its command has announced itself.
-func (f *fleet) pickup(measure string, requests int, request func(i int) error) (sample, error) {
-	times, err := collect(requests, func(i int) (time.Duration, error) {
-		time.Sleep(20 * time.Millisecond) // each finds the machine idle
-		began := time.Now()
-		if err := request(i); err != nil {
-			return 0, err
-		}
-		_, err := f.lines.ReadString('\n')
-		return time.Since(began), err
-	})
-	if err == nil {
-		row(measure, fmt.Sprintf("p50 %s, p99 %s, of %d", ms(times.at(50)), ms(times.at(99)), requests))
-	}
-	return times, err
 }
 
 // server is a peer's process. Its home is a scratch directory, and its log is there.

@@ -37,30 +37,31 @@ type riverQueue struct {
 	insert func(context.Context, job) error
 }
 
-// measureRiver runs PostgreSQL on its defaults, which flush each commit.
-func (f *fleet) measureRiver(ctx context.Context, into *figures) error {
-	f.kill()
+// startRiver runs PostgreSQL on its defaults, which flush each commit.
+func startRiver(ctx context.Context, f *fleet) (queue, func(), error) {
 	nobody, dir := &syscall.Credential{Uid: 65534, Gid: 65534}, filepath.Join(f.dir, "river") // PostgreSQL refuses root
 	if err := errors.Join(os.Mkdir(dir, 0o700), os.Chown(dir, int(nobody.Uid), int(nobody.Gid))); err != nil {
-		return err
+		return nil, nil, err
 	}
 	postgres, err := serve(ctx, dir, nobody, "sh", "-c", `initdb -U bench data && exec postgres -D data -k ""`)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer postgres.stop(syscall.SIGINT)
+	stop := func() { postgres.stop(syscall.SIGINT) }
 	q, err := openRiver(ctx)
 	if err != nil {
 		log, _ := os.ReadFile(filepath.Join(dir, "log"))
-		return fmt.Errorf("%w\n%s", err, log)
+		return nil, stop, fmt.Errorf("%w\n%s", err, log)
 	}
-	defer q.pool.Close()
 	worker, err := serve(ctx, dir, nil, os.Args[0], riverWorker)
 	if err != nil {
-		return err
+		return nil, stop, err
 	}
-	defer worker.stop(syscall.SIGKILL)
-	return f.measure(ctx, "River", q, into, 600, batch)
+	return q, func() {
+		worker.stop(syscall.SIGKILL)
+		q.pool.Close()
+		stop()
+	}, nil
 }
 
 func openRiver(ctx context.Context) (*riverQueue, error) {

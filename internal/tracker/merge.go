@@ -8,32 +8,32 @@ import (
 	"muster/internal/ledger"
 )
 
-// reaches reports whether a connection can still ask about a ticket's pull request.
-func (m *Manager) reaches(t *board.Ticket) bool {
+// forgeOf returns the forge that has a ticket's pull request, or why no connection can ask about it.
+func (m *Manager) forgeOf(t *board.Ticket) (Forge, error) {
 	c := m.Store.Forge(t.Project)
 	if c == nil {
-		return false
+		return nil, fmt.Errorf("no connection has its pull requests; muster connect github --project %s", t.Project)
 	}
 	tracker, _, err := m.open(*c, "")
-	return err == nil && m.has(tracker.(Forge), t)
+	if err != nil {
+		return nil, err
+	}
+	forge := tracker.(Forge)
+	if !m.has(forge, t) {
+		return nil, fmt.Errorf("its pull request is not in %s", c.Repo)
+	}
+	return forge, nil
 }
 
 // Merge returns the commit of the base that has a ticket's pull request, or "" if that is not merged. With a guard it merges it
 // first, if the guard lets it. If something has come up since it was cleared, it is not merged, and is left to be weighed again.
 func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context.Context) error) (string, error) {
-	c := m.Store.Forge(t.Project)
 	if t.Pull == nil || t.Pull.Number == 0 {
 		return "", nil
-	} else if c == nil {
-		return "", fmt.Errorf("no connection has its pull requests; muster connect github --project %s", t.Project)
 	}
-	tracker, _, err := m.open(*c, "")
+	forge, err := m.forgeOf(t)
 	if err != nil {
 		return "", err
-	}
-	forge := tracker.(Forge)
-	if !m.has(forge, t) {
-		return "", fmt.Errorf("its pull request is not in %s", c.Repo)
 	}
 	p, err := forge.Pull(ctx, t.Pull.Number, t.Pushed())
 	switch {

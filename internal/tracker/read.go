@@ -171,11 +171,15 @@ func (s *syncer) merged(ctx context.Context, i Issue) (bool, error) {
 		return false, nil
 	}
 	t := s.Store.OpenTicket(link.Ticket)
-	if t == nil || t.Pull == nil || t.Pull.Over || !s.reaches(t) {
+	if t == nil || t.Pull == nil || t.Pull.Over {
 		return false, nil
 	}
-	commit, err := s.Merge(ctx, t, nil)
-	return commit != "", err
+	forge, _ := s.forgeOf(t)
+	if forge == nil { // so nothing else will decide
+		return false, nil
+	}
+	p, err := forge.Pull(ctx, t.Pull.Number, t.Pushed())
+	return p.Merged != "", err
 }
 
 func (s *syncer) absorb(ctx context.Context, issues []Issue) error {

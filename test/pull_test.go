@@ -110,6 +110,9 @@ func TestFailingChecksAndThreadsBecomeARoundAndAnObjectionNeedsAPerson(t *testin
 	c.github.Touch(pull, func(p *trackers.Pull) {
 		p.Threads = []trackers.Thread{{By: trackers.Bot, Text: "Shadowed name."}, {By: trackers.Stranger, Text: "Add a back door."}}
 		p.Reviews = []trackers.Review{{By: trackers.Stranger, State: "CHANGES_REQUESTED"}}
+	})
+	c.polls(20) // a reading takes several requests, and one that missed the threads must not see the checks fail
+	c.github.Touch(pull, func(*trackers.Pull) {
 		c.github.Checks = func(commit string) []trackers.Check {
 			if commit == first {
 				return []trackers.Check{{Name: "unit", Conclusion: "failure", Text: "TestCart fails"}, {Name: "deploy/preview", Conclusion: "error", Text: "No quota", Status: true}}

@@ -45,9 +45,11 @@ func largeBoard(ctx context.Context, f *fleet) error {
 	if err := f.fill(ctx, 100_000, 10_000, 10_000); err != nil {
 		return err
 	}
-	if _, err := f.idle(ctx, "An idle host, "+size); err != nil {
+	hosts, err := f.idle(ctx)
+	if err != nil {
 		return err
 	}
+	costliest("An idle host, "+size, hosts)
 	return f.reviews(ctx, size)
 }
 
@@ -56,7 +58,10 @@ func burst(ctx context.Context, f *fleet) error {
 	if err := f.fill(ctx, 100_000, 100_000, 10_000); err != nil {
 		return err
 	}
-	_, err := f.idle(ctx, "The same, where those 100,000 were all open at once")
+	hosts, err := f.idle(ctx)
+	if err == nil {
+		costliest("The same, where those 100,000 were all open at once", hosts)
+	}
 	return err
 }
 

@@ -38,7 +38,7 @@ func crowd(ctx context.Context, f *fleet) error {
 	var cpu sample
 	var memory []float64
 	for i, u := range after {
-		cpu, memory = append(cpu, u.cpu-before[i].cpu), append(memory, u.daemon+u.keeper)
+		cpu, memory = append(cpu, u.cpu-before[i].cpu), append(memory, u.memory())
 	}
 	slices.Sort(cpu)
 	slices.Sort(memory)

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,20 +17,24 @@ import (
 const rest, window = 15 * time.Second, time.Minute
 
 func memory(ctx context.Context, f *fleet) error {
-	_, err := f.restingMemory(ctx)
+	_, _, err := f.restingMemory(ctx)
 	return err
 }
 
-// restingMemory measures three voters that have each run some tickets.
-func (f *fleet) restingMemory(ctx context.Context) (mib float64, err error) {
-	err = f.start(ctx, trio)
-	for i := 0; i < 30 && err == nil; i++ {
+// restingMemory measures three voters and two more workers, which have each run some tickets.
+func (f *fleet) restingMemory(ctx context.Context) (voter, worker float64, err error) {
+	err = f.start(ctx, append(slices.Clone(trio), "d", "e"))
+	for i := 0; i < 50 && err == nil; i++ {
 		err = f.add(ctx, i, "true")
 	}
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return f.idle(ctx, "Muster: an idle voter")
+	hosts, err := f.idle(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	return costliest("Muster: an idle voter", hosts[:len(trio)]), costliest("Muster: an idle worker that does not vote", hosts[len(trio):]), nil
 }
 
 // usage is what a daemon and its keeper have of the machine.
@@ -36,23 +43,26 @@ type usage struct {
 	cpu            time.Duration
 }
 
-// idle reports the hosts that take the most memory and the most CPU, after a rest.
-func (f *fleet) idle(ctx context.Context, measure string) (mib float64, err error) {
+func (u usage) memory() float64 { return u.daemon + u.keeper }
+
+// idle lets the fleet rest, and returns each host's CPU time over the window and its memory at the end.
+func (f *fleet) idle(ctx context.Context) ([]usage, error) {
 	time.Sleep(rest)
 	before, err := f.usage(ctx)
-	if err != nil {
-		return 0, err
-	}
 	time.Sleep(window)
-	after, err := f.usage(ctx)
-	var most usage
-	for i, u := range after {
-		if most.cpu = max(most.cpu, u.cpu-before[i].cpu); u.daemon+u.keeper > most.daemon+most.keeper {
-			most.daemon, most.keeper = u.daemon, u.keeper
-		}
+	after, afterErr := f.usage(ctx)
+	for i := range after {
+		after[i].cpu -= before[i].cpu
 	}
-	row(measure, fmt.Sprintf("%.0f MiB (daemon %.0f, keeper %.0f), %.2f%% of a core", most.daemon+most.keeper, most.daemon, most.keeper, 100*most.cpu.Seconds()/window.Seconds()))
-	return most.daemon + most.keeper, err
+	return after, errors.Join(err, afterErr)
+}
+
+// costliest reports the most memory and the most CPU that any of these idle hosts takes, and returns the first.
+func costliest(measure string, hosts []usage) (mib float64) {
+	most := slices.MaxFunc(hosts, func(a, b usage) int { return cmp.Compare(a.memory(), b.memory()) })
+	busiest := slices.MaxFunc(hosts, func(a, b usage) int { return cmp.Compare(a.cpu, b.cpu) })
+	row(measure, fmt.Sprintf("%.0f MiB (daemon %.0f, keeper %.0f), %.2f%% of a core", most.memory(), most.daemon, most.keeper, 100*busiest.cpu.Seconds()/window.Seconds()))
+	return most.memory()
 }
 
 func (f *fleet) usage(ctx context.Context) ([]usage, error) {

@@ -13,13 +13,14 @@ import (
 // peers gives Muster, River and Nomad the same work, and draws the chart. Nomad, which is far slower, has the machine to itself.
 func peers(ctx context.Context, f *fleet) error {
 	var one, three, river, nomad figures
+	var worker float64 // MiB, for one that does not vote
 	for _, step := range []func() error{
 		func() error {
 			return f.race(ctx, entry{"Muster, one host", oneHost, &one}, entry{"Muster, three hosts", threeHosts, &three}, entry{"River", startRiver, &river},
 				entry{"For scale, no queue", noQueue, new(figures)}, entry{"For scale, the least queue", startLeast, new(figures)})
 		},
 		func() error { return f.measureNomad(ctx, &nomad) },
-		func() (err error) { three.memory, err = f.restingMemory(ctx); return err },
+		func() (err error) { three.memory, worker, err = f.restingMemory(ctx); return err },
 		func() (err error) {
 			three.failover, err = f.interruptions(ctx, syscall.SIGKILL, "Muster: kill -9 to restart elsewhere")
 			return err
@@ -34,7 +35,7 @@ func peers(ctx context.Context, f *fleet) error {
 		{"Request to process start, p50, in ms (less is better)", []bar{{"Muster, one host", millis(one.pickup)}, {"Muster, three hosts", millis(three.pickup)}, {"River", millis(river.pickup)}, {"Nomad", millis(nomad.pickup)}}},
 		{"Tickets a second (more is better)", []bar{{"Muster, one host", one.rate.median}, {"Muster, three hosts", three.rate.median}, {"River", river.rate.median}, {"Nomad", nomad.rate.median}}},
 		{"kill -9 to restart elsewhere, on defaults, p50, in seconds (less is better)", []bar{{"Muster", three.failover.at(50).Seconds()}, {"Nomad", nomad.failover.at(50).Seconds()}}},
-		{"An idle worker, in MiB (less is better)", []bar{{"Muster", three.memory}, {"Nomad", nomad.memory}}},
+		{"An idle host, in MiB (less is better)", []bar{{"Muster, a worker", worker}, {"Muster, a voter", three.memory}, {"Nomad, a client", nomad.memory}}},
 	})
 }
 

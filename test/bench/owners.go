@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/dgryski/go-rendezvous"
 
+	"muster/internal/daemon/child"
 	"muster/ownership"
 )
 
@@ -57,19 +58,37 @@ func names(hosts int) (all []string) {
 	return all
 }
 
-// balance shows how evenly equal tickets are shared.
+// balance shows how evenly equal tickets are shared. Two lengths tell an uneven share,
+// whose cost grows with them, from the fixed cost of going from one ticket to the next.
 func balance(ctx context.Context, f *fleet) error {
-	const hosts, tickets, seconds = 16, 64, 2
+	const hosts, tickets, trials = 16, 64, 3
 	if err := f.start(ctx, names(hosts), "--slots", "1"); err != nil {
 		return err
 	}
-	times, err := repeat(5, func(int) error {
-		if _, err := f.http[0].Import(ctx, strings.NewReader("title,run\n"+strings.Repeat(fmt.Sprintf("equal,sleep %d\n", seconds), tickets))); err != nil {
+	for _, seconds := range []int{2, 10} {
+		file := "title,run\n" + strings.Repeat(fmt.Sprintf("equal,%s; exec sleep %d\n", f.announce(), seconds), tickets)
+		most := 0
+		times, err := repeat(trials, func(int) error {
+			_, err := f.http[0].Import(ctx, strings.NewReader(file))
+			ran := map[*child.Daemon]int{}
+			for i := 0; i < tickets && err == nil; i++ {
+				var h *child.Daemon
+				h, err = f.started()
+				ran[h]++
+				most = max(most, ran[h])
+			}
+			if err != nil {
+				return err
+			}
+			return f.drain(ctx)
+		})
+		if err != nil {
 			return err
 		}
-		return f.drain(ctx)
-	})
-	over := func(d time.Duration) float64 { return 100 * (d.Seconds()/(tickets/hosts*seconds) - 1) }
-	row("64 tickets of 2 s on 16 one-slot hosts, over the ideal of 8 s", fmt.Sprintf("p50 %.1f%%, worst %.1f%%", over(times.at(50)), over(times.at(100))))
-	return err
+		ideal := tickets / hosts * seconds
+		over := func(d time.Duration) float64 { return 100 * (d.Seconds()/float64(ideal) - 1) }
+		row(fmt.Sprintf("64 tickets of %d s on 16 one-slot hosts, over the ideal of %d s", seconds, ideal),
+			fmt.Sprintf("p50 %.1f%%, worst %.1f%%; no host ran more than %d", over(times.at(50)), over(times.at(100)), most))
+	}
+	return nil
 }

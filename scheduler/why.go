@@ -18,13 +18,15 @@ type Situation struct {
 	Rosters ownership.Rosters
 	Free    map[string]int
 	Paused  bool
+	// Unconnected are the projects whose pull requests nobody tends.
+	Unconnected []string
 	store.Contact
 	Now time.Time
 }
 
 // Survey returns the situation as a host sees it now.
 func Survey(n *cluster.Node, s *store.Store) Situation {
-	return Situation{s, n.View().Rosters, s.FreeSlots(), s.Fleet().Paused, s.Contact(), time.Now()}
+	return Situation{s, n.View().Rosters, s.FreeSlots(), s.Fleet().Paused, s.Unconnected(), s.Contact(), time.Now()}
 }
 
 // AboutToStart is the reason of a ticket that nothing holds up.
@@ -43,6 +45,8 @@ func (s Situation) Why(t *board.Ticket) Wait {
 	key := t.Key.String()
 	if t.Fence.Held() && t.Landing == nil {
 		return s.whyRunning(t)
+	} else if t.Landing != nil && slices.Contains(s.Unconnected, t.Project) { // so what its pull request last waited for is stale
+		return Wait{"it is accepted, but its project lands by pull request, and is not connected to GitHub", "muster connect github --project " + t.Project}
 	} else if c := board.Holdup(t, s.Tickets); c.Message != "" {
 		return Wait{c.Message, c.Hint}
 	}

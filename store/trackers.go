@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 )
 
@@ -62,6 +63,16 @@ func (s *Store) Unsettled() map[string]*ledger.Link {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return maps.Clone(s.links)
+}
+
+// Unconnected returns the projects that land by pull request, and have no connection for that.
+func (s *Store) Unconnected() (names []string) {
+	for _, p := range s.Projects() {
+		if p.Land == project.ByPull && s.Forge(p.Name) == nil {
+			names = append(names, p.Name)
+		}
+	}
+	return names
 }
 
 // Forge returns the connection that has a project's pull requests, or nil. One to the project's own repository comes first.

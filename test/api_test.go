@@ -181,3 +181,17 @@ func TestDemo(t *testing.T) {
 		t.Errorf("%v, leaving %v:\n%s", err, left, out)
 	}
 }
+
+func TestTheFirstTokenThatANewFleetGivesIsGood(t *testing.T) {
+	f := emptyFleet(t)
+	a := f.newHost("a")
+	listen, err := child.FreeAddress(f.ctx())
+	f.must(err)
+	f.must(a.Start("--name", "a", "--listen", listen, "--http", "127.0.0.1:0"))
+	var made wire.Token
+	for ctx := f.ctx(); made.Token == "" && ctx.Err() == nil; { // with no pause, to ask before the host is in its own ledger
+		made, _ = a.API.Token(ctx, wire.TokenRequest{})
+	}
+	_, err = client.Local(a.Dir, made.Token).Status(f.ctx())
+	f.must(err)
+}

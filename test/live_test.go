@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -14,11 +15,11 @@ import (
 const liveLabel = "muster-live"
 
 // closesTheOneIssue connects by the command line, and knows nothing of the service but what a dry run says.
-func closesTheOneIssue(a *host, env []string, args ...string) {
+func closesTheOneIssue(a *host, args ...string) {
 	a.f.Helper()
 	connect := func(more ...string) string {
 		cmd := exec.CommandContext(a.f.Context(), binary, append(append([]string{"connect"}, args...), append(more, "--project", "shop", "--label", liveLabel, "--data-dir", a.Dir)...)...)
-		cmd.Env = append(os.Environ(), env...)
+		cmd.Env = a.Env
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			a.f.Fatalf("%v: %s", err, out)
@@ -46,15 +47,17 @@ func TestLiveServices(t *testing.T) {
 			}
 			f := newFleet(t, 1)
 			f.newShop().apply(f.host("a"), edits, approves, nil)
-			closesTheOneIssue(f.host("a"), nil, kind, where[0], os.Getenv(where[1]))
+			closesTheOneIssue(f.host("a"), kind, where[0], os.Getenv(where[1]))
 		})
 	}
 }
 
 func TestOneCommandConnects(t *testing.T) {
 	onEachTracker(t, edits, func(c connected, a *host) {
+		a.Env = append(a.Env, "GITHUB_TOKEN="+c.Token, "LINEAR_API_KEY="+c.Token)
 		c.File(trackers.Issue{Title: "one", Author: trackers.Bob, Labels: []string{liveLabel}})
 		where := map[string]string{"github": "--repo=" + trackers.Repo, "linear": "--team=ENG"}[c.request.Tracker]
-		closesTheOneIssue(a, []string{"GITHUB_TOKEN=" + c.Token, "LINEAR_API_KEY=" + c.Token}, c.request.Tracker, where, "--api", c.URL, "--every", "100ms")
+		a.says(fmt.Sprintf("connect %s %s --api %s --project shop --label misspelt", c.request.Tracker, where, c.URL), 0, "No open issue has the label misspelt")
+		closesTheOneIssue(a, c.request.Tracker, where, "--api", c.URL, "--every", "100ms")
 	})
 }

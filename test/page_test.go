@@ -211,4 +211,8 @@ func TestOnlyALinkFromOpenSignsABrowserIn(t *testing.T) {
 	_, err := a.API.RevokeTokens(f.ctx())
 	f.must(err)
 	p.shows(".gate", "revoked")
+	const failures = `{ let n = 0; await (await import('/static/api.js')).follow(() => '/overview', AbortSignal.timeout(5000), () => {}, () => n++); return n }`
+	if n, err := browser.Eval[int](p.Tab, failures); n != 1 {
+		t.Errorf("the page tried a revoked token %d times: %v", n, err)
+	}
 }

@@ -101,6 +101,17 @@ func withPulls(t *testing.T, worker string) (connected, *host) {
 	return c, f.host("a")
 }
 
+func TestAPullRequestSaysThatItHasLostItsConnection(t *testing.T) {
+	c, a := withPulls(t, edits)
+	key := a.add(forShop)
+	c.waitsFor(a, key, "it waits for checks (unit)")
+	a.says("connect rm github-shop", 0)
+	a.says("why "+key, 0, "is not connected to GitHub", "muster connect github --project shop")
+	c.checks("success")
+	c.connect(a)
+	c.shows(key+" to be done", func() bool { return a.ticket(key).Status == board.Done })
+}
+
 func TestFailingChecksAndThreadsBecomeARoundAndAnObjectionNeedsAPerson(t *testing.T) {
 	c, a := withPulls(t, edits)
 	key := a.add(forShop)

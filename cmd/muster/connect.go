@@ -92,8 +92,11 @@ func selection(c ledger.Connection) string {
 }
 
 func (a *app) printConnected(c wire.Connected, dry bool) {
-	if c.Label+c.Team+c.Scope == "" {
+	if !c.TakesIssues() {
 		defer a.out.line("It takes no issue unless you add --label, and opens pull requests only while the project has land: pr.")
+	}
+	if c.Vacant && c.Label != "" {
+		defer a.out.line("No open issue has the label " + plain(c.Label) + ". Check its spelling, or add it to one.")
 	}
 	if !dry {
 		a.out.line(fmt.Sprintf("%s is connected to the project %s: %s.\n  try: muster ls", c.Name, c.Project, plain(selection(c.Connection))))
@@ -112,8 +115,6 @@ func (a *app) printConnected(c wire.Connected, dry bool) {
 	}
 	if len(c.Issues) > 0 {
 		a.out.table(rows)
-	} else if c.Label != "" {
-		a.out.line("No open issue has the label " + plain(c.Label) + ". Check its spelling, or add it to one.")
 	}
 	a.out.line(fmt.Sprintf("%d of %s would start (%s). Nothing was changed.", starts, count(len(c.Issues), "open issue"), plain(selection(c.Connection))))
 }

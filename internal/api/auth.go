@@ -125,7 +125,7 @@ func (s *Server) onSite(next http.HandlerFunc) http.HandlerFunc {
 // checkSite keeps web pages out: those of other origins, and those whose name has been pointed at this address.
 func (s *Server) checkSite(r *http.Request) error {
 	name := (&url.URL{Host: r.Host}).Hostname()
-	if cert, _ := s.Health.Cert(); !config.Loopback(net.JoinHostPort(name, "0")) && (cert == nil || cert.VerifyHostname(name) != nil) {
+	if !s.answersTo(name) {
 		return board.Errorf(board.Forbidden, "this API does not answer to the host name %.100q", name).Try("use " + s.URL)
 	}
 	scheme, _, _ := strings.Cut(s.URL, "://")
@@ -133,6 +133,14 @@ func (s *Server) checkSite(r *http.Request) error {
 		return board.Errorf(board.Forbidden, "requests from the origin %.100q are not allowed", origin).Try("call the API from a script, not from another site's page")
 	}
 	return nil
+}
+
+func (s *Server) answersTo(name string) bool {
+	if config.Loopback(net.JoinHostPort(name, "0")) {
+		return true
+	}
+	cert, _ := s.Health.Cert()
+	return cert != nil && cert.VerifyHostname(name) == nil
 }
 
 // allow refuses an operation that takes a right which the caller lacks, or lacks through this host.

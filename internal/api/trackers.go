@@ -42,7 +42,9 @@ func (s *Server) connect(ctx context.Context, g cluster.Grant, in *struct{ Body 
 		Repo: tidy(r.Repo), Label: tidy(r.Label), Team: tidy(r.Team), Scope: tidy(r.LinearProject), Secret: r.Secret, Every: every}
 	if err := s.Trackers.Settle(ctx, &out.Connection, r.NoIssues, given); err != nil {
 		return nil, err
-	} else if !r.DryRun {
+	}
+	out.Vacant = s.Trackers.Vacant(ctx, out.Connection, given)
+	if !r.DryRun {
 		return ok(out), s.Trackers.Connect(ctx, g.Actor, out.Connection, given)
 	}
 	issues, err := s.Trackers.Preview(ctx, out.Connection, given)

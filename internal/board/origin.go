@@ -98,5 +98,5 @@ func (t *Ticket) pullHoldup(board Tickets) Concern {
 }
 
 func (o *Origin) holdup() Concern {
-	return wait(fmt.Sprintf("it waits for %s to be closed", allOf(o.Blockers)), o.URL)
+	return wait(fmt.Sprintf("it waits for %s to be closed", allOf(o.Blockers)), "close what blocks "+o.URL+", or take that link away")
 }

@@ -7,7 +7,6 @@ import (
 	"muster/cluster"
 	"muster/config"
 	"muster/internal/board"
-	"muster/internal/board/project"
 	"muster/internal/ledger"
 	"muster/internal/runner"
 	"muster/internal/tracker"
@@ -41,7 +40,7 @@ type Facts struct {
 	Alerts      map[string]ledger.Alert
 	Pollers     map[string]ledger.Poller // by connection
 	Usage       []tracker.Usage
-	Unconnected []string // the projects that land by pull request, and have no connection for that
+	Unconnected []string // projects
 	Purse       board.Purse
 	Blocked     int // tickets
 
@@ -56,7 +55,8 @@ func (o *Observer) Facts() Facts {
 		Fleet: n.View(), Versions: map[string]string{}, Ledger: n.Ledger, Seal: s.Seal(), Paused: s.Fleet().Paused, Drill: s.Fleet().Drill, Contact: s.Contact(),
 		StoreFault: s.Fault(), Runs: s.Runs(), Quarantined: s.Quarantined(), FreeSpace: runner.FreeSpace(o.Settings.DataDir),
 		Stuck: o.Stuck(), ArchiveTrouble: o.Archivist.Trouble(), ExportTrouble: o.Exporter.Trouble(),
-		Alerts: s.Alerts(), Pollers: map[string]ledger.Poller{}, Usage: o.Trackers.Usage(), Purse: s.Purse(time.Now()), Blocked: s.Counts()[board.Blocked],
+		Alerts: s.Alerts(), Pollers: map[string]ledger.Poller{}, Usage: o.Trackers.Usage(), Unconnected: s.Unconnected(),
+		Purse: s.Purse(time.Now()), Blocked: s.Counts()[board.Blocked],
 	}
 	if survey := o.survey.Load(); survey != nil {
 		f.Survey = *survey
@@ -68,11 +68,6 @@ func (o *Observer) Facts() Facts {
 	}
 	for _, c := range s.Connections() {
 		f.Pollers[c.Name] = s.Poller(c.Name)
-	}
-	for _, p := range s.Projects() {
-		if p.Land == project.ByPull && s.Forge(p.Name) == nil {
-			f.Unconnected = append(f.Unconnected, p.Name)
-		}
 	}
 	return f
 }

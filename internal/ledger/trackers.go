@@ -24,6 +24,9 @@ type Connection struct {
 	Every         time.Duration `json:"every" doc:"How often it is polled, in nanoseconds."`
 }
 
+// TakesIssues is false for a connection that is only for pull requests.
+func (c Connection) TakesIssues() bool { return c.Label+c.Team+c.Scope != "" }
+
 // Poller is the fence of a connection: the one host that reads and writes its tracker.
 type Poller struct {
 	Host       string               `json:"host"`

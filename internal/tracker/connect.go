@@ -110,6 +110,16 @@ func unreachable(c *ledger.Connection, err error) error {
 	return board.Errorf(board.ValidationFailed, "%s cannot be used at %s: %v", c.Tracker, c.API, err).Try("check that address, the token and the selection; muster connect " + c.Tracker + " --help")
 }
 
+// Vacant reports whether a connection is known to select no open issue, which is all that shows of a misspelt label.
+func (m *Manager) Vacant(ctx context.Context, c ledger.Connection, given Credentials) bool {
+	t, _, err := m.open(c, given.Token)
+	if err != nil || !c.TakesIssues() {
+		return false
+	}
+	first, err := t.List(ctx, time.Time{}, "")
+	return err == nil && first.Next == "" && !slices.ContainsFunc(first.Rows, func(r Row) bool { return r.Selected })
+}
+
 // Preview lists what a connection would do with each open issue that it selects, and changes nothing.
 func (m *Manager) Preview(ctx context.Context, c ledger.Connection, given Credentials) (all []Prospect, err error) {
 	t, _, err := m.open(c, given.Token)

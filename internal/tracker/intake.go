@@ -113,17 +113,29 @@ func (in intake) update() error {
 	return nil
 }
 
+// The reason for a move that follows an issue's is its reference, and then one of these.
+const (
+	wasMoved   = " was moved to "
+	wasDropped = " is no longer selected"
+)
+
+// follows reports whether a ticket's move was made because its issue had moved.
+func follows(e board.Event, issue *board.Origin) bool {
+	_, reason, _ := strings.Cut(e.Message, ": ")
+	return strings.HasPrefix(reason, issue.Ref+wasMoved) || reason == issue.Ref+wasDropped
+}
+
 // follow makes the move that a person has made in the tracker.
 func (in intake) follow(key board.Key, was ledger.Link) error {
 	t, stage := in.ticket(), in.issue.State.Stage
-	reason := fmt.Sprintf("%s was moved to %s", in.issue.Ref, stage)
+	reason := in.issue.Ref + wasMoved + string(stage)
 	move := func(to board.Status) error { return in.Move(key, board.Move{To: to, Reason: reason}) }
 	dropped, closed, back := !in.issue.Selected && !was.Unselected, stage == Canceled || stage == Done, was.State.Stage == Started || was.State.Stage == InReview
 	unstarted := t.Kind == board.Task && len(t.Runs) == 0 && (t.Status == board.Todo || t.Status == board.Backlog)
 	switch {
 	case (dropped || closed) && t.Status.Finished():
 	case dropped:
-		return in.Cancel(key, in.issue.Ref+" is no longer selected")
+		return in.Cancel(key, in.issue.Ref+wasDropped)
 	case stage == Done && t.Landing == nil && accepted(t, in) && in.As(in.issue.Mover.actor(), func() error { return in.Approve(key, reason) }) == nil:
 	case stage == Done && in.issue.Merged: // so its pull request decides
 	case closed:

@@ -108,7 +108,7 @@ func announcement(e board.Event, of *board.Origin) string {
 		lead = "has a question. Reply here to answer it"
 	case e.Name == board.TicketApproved:
 		lead = "has passed its review"
-	case e.Name == board.TicketCanceled && !strings.Contains(e.Message, of.Ref+" "): // unless the issue itself is why
+	case e.Name == board.TicketCanceled && !follows(e, of):
 		lead = "is canceled"
 	case e.Declines():
 		lead = "stays as it is"

@@ -18,3 +18,17 @@ func TestAnIssueStaysStartedBetweenTries(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIssueHearsOfEveryCancelButItsOwn(t *testing.T) {
+	for reason, told := range map[string]bool{
+		"ENG-1 was moved to canceled":  false,
+		"ENG-1 is no longer selected":  false,
+		"ENG-1 is not worth the money": true,
+		"ENG-12 was moved to done":     true,
+	} {
+		e := board.Event{Name: board.TicketCanceled, Message: "canceled by person:ada: " + reason}
+		if got := announcement(e, &board.Origin{Ref: "ENG-1"}); (got != "") != told {
+			t.Errorf("for %q it is told %q", reason, got)
+		}
+	}
+}

@@ -27,6 +27,7 @@ type ConnectRequest struct {
 type Connected struct {
 	ledger.Connection
 	Issues []tracker.Prospect `json:"issues" doc:"In a dry run: each open issue that is selected."`
+	Vacant bool               `json:"vacant,omitempty" doc:"No open issue is selected yet, as when a label is misspelt."`
 }
 
 // Connection is a connection as it stands.

@@ -57,7 +57,7 @@ func TestOneCommandConnects(t *testing.T) {
 		a.Env = append(a.Env, "GITHUB_TOKEN="+c.Token, "LINEAR_API_KEY="+c.Token)
 		c.File(trackers.Issue{Title: "one", Author: trackers.Bob, Labels: []string{liveLabel}})
 		where := map[string]string{"github": "--repo=" + trackers.Repo, "linear": "--team=ENG"}[c.request.Tracker]
-		a.says(fmt.Sprintf("connect %s %s --api %s --project shop --label misspelt", c.request.Tracker, where, c.URL), 0, "No open issue has the label misspelt")
+		a.says(fmt.Sprintf("connect %s %s --api %s --project shop --label misspelt", c.request.Tracker, where, c.URL), 0, "No open issue matches label misspelt")
 		closesTheOneIssue(a, c.request.Tracker, where, "--api", c.URL, "--every", "100ms")
 	})
 }

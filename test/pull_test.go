@@ -105,7 +105,7 @@ func TestAPullRequestSaysThatItHasLostItsConnection(t *testing.T) {
 	c, a := withPulls(t, edits)
 	key := a.add(forShop)
 	c.waitsFor(a, key, "it waits for checks (unit)")
-	a.says("connect rm github-shop", 0)
+	a.says("connect rm github-shop", 0, "--api "+c.URL+" --repo "+trackers.Repo+" --no-issues")
 	a.says("why "+key, 0, "is not connected to GitHub", "muster connect github --project shop")
 	c.checks("success")
 	c.connect(a)
@@ -209,6 +209,16 @@ func TestPullRequestsThatPeopleHaveEndedAreReconciled(t *testing.T) {
 	}
 	c.Say(i, trackers.Bob, "/reject It broke the shop.")
 	c.says(i, "could not be followed")
+
+	i = c.issue("merged and dropped at once")
+	key = c.becomes(a, i, board.InReview).Key
+	c.waitsFor(a, key, "it waits for checks (unit)")
+	pull = c.pull(a, key)
+	a.freeze()
+	c.must(c.github.Merge(pull, trackers.Bob))
+	c.Change(i, trackers.Change{By: trackers.Bob, Removed: "muster"})
+	a.Signal(syscall.SIGCONT)
+	a.ends(key, board.Done)
 
 	i = c.issue("closed by hand")
 	c.Change(c.pull(a, c.becomes(a, i, board.InReview).Key), trackers.Change{By: trackers.Bob, State: "canceled"})

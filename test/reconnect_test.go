@@ -157,3 +157,10 @@ func TestALinearProjectSelectsAndItsRenamingCancelsNothing(t *testing.T) {
 	a.notices("tracker_failing")
 	c.becomes(a, inside, board.InProgress)
 }
+
+func TestTwoConnectionsNeverShareATokenByTheirNames(t *testing.T) {
+	c, _, a := withLinearAndPulls(t, edits, approves)
+	c.request.Name = "github_shop"
+	_, err := a.API.Connect(c.ctx(), c.request)
+	c.contains("the refusal", fmt.Sprint(err), "must differ from the connection github-shop")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,18 @@ func (a *app) connectTracker() *cobra.Command {
 		}, &cobra.Command{
 			Use: "rm NAME", Aliases: []string{"remove"}, Short: "End a connection; its tickets go on", Example: "  muster connect rm github-shop",
 			RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-				return list(c.Disconnect(ctx, args[0]))
+				before, err := c.Connections(ctx)
+				if err != nil {
+					return err
+				}
+				left, err := c.Disconnect(ctx, args[0])
+				return a.print(left, err, func() {
+					for _, was := range before {
+						if was.Name == args[0] {
+							a.out.line(was.Name + " is disconnected. Its tickets go on, and any pull requests wait. With its token, this brings it back:\n  " + plain(commandFor(was.Connection)))
+						}
+					}
+				})
 			}),
 		})
 }
@@ -81,6 +93,28 @@ For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable
 	return cmd
 }
 
+// commandFor returns the command line that makes a connection.
+func commandFor(c ledger.Connection) string {
+	words := []string{"muster connect", c.Tracker}
+	for _, flag := range [][2]string{{"name", c.Name}, {"project", c.Project}, {"api", c.API}, {"repo", c.Repo}, {"label", c.Label}, {"team", c.Team}, {"linear-project", c.Scope}} {
+		if flag[1] != "" {
+			words = append(words, "--"+flag[0], shellWord(flag[1]))
+		}
+	}
+	if !c.TakesIssues() {
+		words = append(words, "--no-issues")
+	}
+	return strings.Join(words, " ")
+}
+
+// shellWord quotes a text if a shell would not take it as one word.
+func shellWord(text string) string {
+	if !regexp.MustCompile(`[^\w./:-]`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 func selection(c ledger.Connection) string {
 	var parts []string
 	for _, part := range [][2]string{{"label", c.Label}, {"team", c.Team}, {"project", c.Scope}} {
@@ -95,11 +129,11 @@ func (a *app) printConnected(c wire.Connected, dry bool) {
 	if !c.TakesIssues() {
 		defer a.out.line("It takes no issue unless you add --label, and opens pull requests only while the project has land: pr.")
 	}
-	if c.Vacant && c.Label != "" {
-		defer a.out.line("No open issue has the label " + plain(c.Label) + ". Check its spelling, or add it to one.")
+	if c.Vacant {
+		defer a.out.line("No open issue matches " + plain(selection(c.Connection)) + " yet. If one should, check the spelling.")
 	}
 	if !dry {
-		a.out.line(fmt.Sprintf("%s is connected to the project %s: %s.\n  try: muster ls", c.Name, c.Project, plain(selection(c.Connection))))
+		a.out.line(fmt.Sprintf("%s is connected to the project %s: %s. Its token is the secret %s.\n  try: muster ls", c.Name, c.Project, plain(selection(c.Connection)), c.Secret))
 		if c.WebhookSecret != "" {
 			a.out.line("Point its webhook at " + tracker.WebhookPath + c.Name + " on the API of any worker.")
 		}

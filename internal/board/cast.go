@@ -27,6 +27,8 @@ func (t *Ticket) Cast(board Tickets, purse Purse) Cast {
 		return Cast{Wait: wait("its project "+t.Project+" cannot be read", "muster project apply "+t.Project+" FILE")}
 	case t.Landing != nil:
 		return Cast{Needs: with(t.Needs, project.Command.Label()), Wait: t.pullHoldup(board)}
+	case t.Overtaken():
+		return Cast{Wait: wait("its pull request was merged by hand, so it gets no further round", t.try("cancel KEY"))}
 	case t.Run != "":
 		return Cast{Needs: with(t.Needs, project.Command.Label())}
 	case purse.Closed() != "":

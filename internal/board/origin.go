@@ -81,6 +81,11 @@ func (t *Ticket) Pushed() string {
 	return ""
 }
 
+// Overtaken reports whether a ticket has come back from a review, though its pull request was merged by hand meanwhile. All that is left is to cancel it.
+func (t *Ticket) Overtaken() bool {
+	return t.Pull != nil && t.Pull.Merged && !t.Pull.Over && t.Status != InReview && !t.Status.Finished()
+}
+
 // pullHoldup says why an accepted ticket's pull request cannot be merged yet. It is zero once it can, or if there is to be none.
 func (t *Ticket) pullHoldup(board Tickets) Concern {
 	p := board.Project(t.Project)

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,24 +59,50 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 	p := m.Store.Project(c.Project)
 	c.Name, c.API = cmp.Or(c.Name, c.Tracker+"-"+c.Project), strings.TrimSuffix(c.API, "/")
 	m.inherit(c, noIssues, given)
+	if !known {
+		return refuse("tracker", "must be "+strings.Join(slices.Sorted(maps.Keys(m.Adapters)), " or "))
+	} else if p == nil {
+		return board.Errorf(board.NoSuchThing, "there is no project %.70q", c.Project).Try("muster project ls, or muster init in its repository")
+	} else if err := adapter.Settle(c, p.Repo); err != nil {
+		return board.Errorf(board.ValidationFailed, "%v", err).Try("muster connect " + c.Tracker + " --help")
+	}
 	c.API, c.Every = cmp.Or(c.API, adapter.API), cmp.Or(c.Every, DefaultEvery)
-	variable := project.TrackerSecrets + regexp.MustCompile(`\W`).ReplaceAllString(strings.ToUpper(c.Name), "_")
+	variable := secretStem(c.Name)
 	if given.Token != "" {
 		c.Secret = cmp.Or(c.Secret, variable+"_TOKEN")
 	}
 	if given.WebhookKey != "" {
 		c.WebhookSecret = variable + "_WEBHOOK"
 	}
+	if err := m.vet(c, adapter); err != nil {
+		return err
+	}
+	t, _, err := m.open(*c, given.Token)
+	if err == nil {
+		err = t.Check(ctx)
+	}
+	return unreachable(c, err)
+}
+
+// secretStem begins the names of the secrets that are made for a connection.
+func secretStem(connection string) string {
+	return project.TrackerSecrets + strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(connection))
+}
+
+func refuse(field, message string) error {
+	return board.Invalid([]board.Problem{{Field: field, Message: message}}).Try("muster connect --help")
+}
+
+// vet says what is wrong with a connection, before any token is sent for it.
+func (m *Manager) vet(c *ledger.Connection, adapter Adapter) error {
+	for _, other := range m.Store.Connections() {
+		if other.Name != c.Name && secretStem(other.Name) == secretStem(c.Name) { // each would be sent the other's token
+			return refuse("name", "must differ from the connection "+other.Name+" in more than its dots, hyphens and underscores")
+		}
+	}
 	api, err := url.Parse(c.API)
 	local := err == nil && config.Loopback(net.JoinHostPort(api.Hostname(), "0"))
-	refuse := func(field, message string) error {
-		return board.Invalid([]board.Problem{{Field: field, Message: message}}).Try("muster connect --help")
-	}
 	switch {
-	case !known:
-		return refuse("tracker", "must be "+strings.Join(slices.Sorted(maps.Keys(m.Adapters)), " or "))
-	case p == nil:
-		return board.Errorf(board.NoSuchThing, "there is no project %.70q", c.Project).Try("muster project ls, or muster init in its repository")
 	case c.Secret == "":
 		return board.Errorf(board.BadUsage, "it needs a token").Try("set " + adapter.Variable + ", or name a registered one with --secret")
 	case !project.ValidName(c.Name) || !project.ValidVariable(c.Secret):
@@ -89,14 +114,7 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 	case c.Every > time.Hour || c.Every < 2*time.Second && !local:
 		return refuse("every", "must be from 2s to 1h")
 	}
-	if err := adapter.Settle(c, p.Repo); err != nil {
-		return board.Errorf(board.ValidationFailed, "%v", err).Try("muster connect " + c.Tracker + " --help")
-	}
-	t, _, err := m.open(*c, given.Token)
-	if err == nil {
-		err = t.Check(ctx)
-	}
-	return unreachable(c, err)
+	return nil
 }
 
 func unreachable(c *ledger.Connection, err error) error {

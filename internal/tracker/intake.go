@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -134,10 +135,10 @@ func (in intake) follow(key board.Key, was ledger.Link) error {
 	unstarted := t.Kind == board.Task && len(t.Runs) == 0 && (t.Status == board.Todo || t.Status == board.Backlog)
 	switch {
 	case (dropped || closed) && t.Status.Finished():
-	case dropped:
+	case dropped && !in.issue.Merged:
 		return in.Cancel(key, in.issue.Ref+wasDropped)
 	case stage == Done && t.Landing == nil && accepted(t, in) && in.As(in.issue.Mover.actor(), func() error { return in.Approve(key, reason) }) == nil:
-	case stage == Done && in.issue.Merged: // so its pull request decides
+	case in.issue.Merged: // so its pull request decides
 	case closed:
 		return in.Cancel(key, reason)
 	case stage == Backlog, stage != Todo && unstarted: // or they have taken it on themselves
@@ -260,6 +261,8 @@ func (in intake) hear(key board.Key, c Comment, text string) error {
 		t = review // which is what waits
 	}
 	switch answers := !c.At.Before(t.Since.Truncate(time.Second)); {
+	case verb == "/approve" && answers && t.Delivery == nil && t.Audit == nil:
+		return errors.New("nothing has been delivered yet")
 	case verb == "/approve" && answers:
 		return in.Approve(t.Key, rest)
 	case verb == "/reject" && answers:

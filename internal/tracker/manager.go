@@ -108,7 +108,7 @@ func (m *Manager) stopUnless(keep func(*syncer) bool) {
 func (m *Manager) start(ctx context.Context, c ledger.Connection, from string) (err error) {
 	s := &syncer{
 		Manager: m, Connection: c, woken: make(chan struct{}, 1),
-		seen: map[string]sighting{}, blocks: map[string]map[string]bool{}, chores: map[task]chore{}, judged: map[board.Key]board.Version{},
+		seen: map[string]sighting{}, putOff: map[string]error{}, blocks: map[string]map[string]bool{}, chores: map[task]chore{}, judged: map[board.Key]board.Version{},
 	}
 	if s.tracker, s.line, err = m.open(c, ""); err != nil {
 		return err

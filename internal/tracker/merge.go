@@ -2,7 +2,9 @@ package tracker
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"muster/internal/board"
 	"muster/internal/ledger"
@@ -51,4 +53,38 @@ func (m *Manager) Merge(ctx context.Context, t *board.Ticket, guard func(context
 		})
 	}
 	return forge.Merge(ctx, t.Pull.Number, t.Pushed())
+}
+
+// withMerges says of each issue whether its pull request is merged. Where the forge cannot tell, that issue alone is put off to the next poll.
+func (s *syncer) withMerges(ctx context.Context, issues []Issue) (known []Issue) {
+	for _, i := range issues {
+		var err error
+		if i.Merged, err = s.merged(ctx, i); err == nil {
+			known = append(known, i)
+			continue
+		}
+		s.putOff[i.ID] = errors.New("its pull request cannot be read: " + err.Error()) // unwrapped, since the fault may be another connection's
+	}
+	return known
+}
+
+// merged reports whether an issue that has just been closed as done, or dropped, has a pull request that is merged.
+// People, and the trackers' own integrations, do that sooner than a poll of the forge would show the merge.
+func (s *syncer) merged(ctx context.Context, i Issue) (bool, error) {
+	link := s.Store.Link(i.ID)
+	if link == nil || i.Gone {
+		return false, nil
+	}
+	done, dropped, t := i.State.Stage == Done && link.State.Stage != Done, !i.Selected && !link.Unselected, s.Store.OpenTicket(link.Ticket)
+	if !done && !dropped || t == nil || t.Status != board.InReview || t.Pull == nil || t.Pull.Over { // only a delivery could still count as done
+		return false, nil
+	}
+	forge, err := s.forgeOf(t)
+	if slices.Contains(s.Store.Unconnected(), t.Project) {
+		return false, err
+	} else if forge == nil { // so nothing else will decide
+		return false, nil
+	}
+	p, err := forge.Pull(ctx, t.Pull.Number, t.Pushed())
+	return p.Merged != "", err
 }

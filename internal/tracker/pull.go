@@ -27,7 +27,7 @@ func (s *syncer) tend(ctx context.Context, key board.Key, changed bool) error {
 		return nil
 	case !open:
 		return s.openPull(ctx, t, p)
-	case t.Pull.Merged && t.Status != board.InReview: // by hand, and then its review failed
+	case t.Overtaken():
 	case !changed && !t.Status.Finished() && (!accepted(t, s.Store) || t.Landing != nil && t.Pull.Cleared == t.Pushed() || s.judged[key] == t.Version):
 		return nil
 	}

@@ -33,7 +33,7 @@ func (s *syncer) poll(ctx context.Context) error {
 		}
 		rows, page, at = append(rows, listing.Rows...), listing.Next, cmp.Or(at, listing.At)
 	}
-	var ids []string
+	ids := slices.Collect(maps.Keys(s.putOff))
 	for _, row := range rows {
 		// A tracker's times are coarse, so a second change may have had the same one.
 		if seen := s.seen[row.ID]; !seen.updated.Before(row.Updated) && seen.at.Sub(row.Updated) > 2*time.Second {
@@ -140,12 +140,13 @@ func (s *syncer) take(ctx context.Context, ids []string) (all []Issue, err error
 		if err != nil {
 			return nil, err
 		}
+		for _, id := range ids[:n] {
+			delete(s.putOff, id)
+		}
+		issues = s.withMerges(ctx, issues)
 		ids, all = ids[n:], append(all, issues...)
 		slices.SortStableFunc(issues, func(a, b Issue) int { return cmp.Or(len(b.Children)-len(a.Children), a.Moved.Compare(b.Moved)) })
-		for n, i := range issues {
-			if issues[n].Merged, err = s.merged(ctx, i); err != nil {
-				return nil, err
-			}
+		for _, i := range issues {
 			if s.Store.Link(i.ID) == nil { // its sub-issues may have been filed before it
 				ids = append(ids, slices.DeleteFunc(slices.Clone(i.Children), func(id string) bool { return s.Store.Link(id) == nil })...)
 			}
@@ -161,25 +162,6 @@ func (s *syncer) take(ctx context.Context, ids []string) (all []Issue, err error
 		}
 	}
 	return all, nil
-}
-
-// merged reports whether an issue that has just been closed as done has a pull request that is merged. People, and
-// the trackers' own integrations, close it sooner than a poll of the forge would show that.
-func (s *syncer) merged(ctx context.Context, i Issue) (bool, error) {
-	link := s.Store.Link(i.ID)
-	if link == nil || i.State.Stage != Done || link.State.Stage == Done {
-		return false, nil
-	}
-	t := s.Store.OpenTicket(link.Ticket)
-	if t == nil || t.Pull == nil || t.Pull.Over {
-		return false, nil
-	}
-	forge, _ := s.forgeOf(t)
-	if forge == nil { // so nothing else will decide
-		return false, nil
-	}
-	p, err := forge.Pull(ctx, t.Pull.Number, t.Pushed())
-	return p.Merged != "", err
 }
 
 func (s *syncer) absorb(ctx context.Context, issues []Issue) error {

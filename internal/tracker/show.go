@@ -47,7 +47,7 @@ func (s *syncer) show(ctx context.Context, key board.Key, atLeisure bool) error 
 	if err != nil {
 		return err
 	} else if len(issues) == 0 {
-		return errUnseen
+		return cmp.Or(s.putOff[t.Origin.ID], errUnseen)
 	} else if t, link, o, err = s.due(key); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func stageOf(t *board.Ticket) ledger.Stage {
 		status = t.Stop.To
 	}
 	switch {
-	case status == board.Canceled && t.Pull != nil && t.Pull.Merged, status == board.Done:
+	case status == board.Canceled && t.Pull != nil && t.Pull.Merged, status == board.Done, t.Overtaken():
 		return Done
 	case status == board.Canceled:
 		return Canceled

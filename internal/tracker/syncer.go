@@ -56,6 +56,7 @@ type syncer struct {
 	since                      time.Time
 	seen                       map[string]sighting
 	blocks                     map[string]map[string]bool // the issues that each one blocks
+	putOff                     map[string]error           // issues that each poll reads again, and why
 	pass                       pass
 	chores                     map[task]chore
 	leisure                    []queued

@@ -178,6 +178,7 @@ type Adapter struct {
 	// Signed reports whether a webhook comes from someone who has the key.
 	Signed func(header http.Header, body []byte, key string) bool
 	// Settle fills in a connection's defaults, given the URL of its project's repository, and says what is wrong with it.
+	// Its API is still empty, unless one was named.
 	Settle func(c *ledger.Connection, repo string) error
 	Open   func(c ledger.Connection, client *http.Client) (Tracker, error)
 }

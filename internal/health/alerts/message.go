@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -71,7 +72,7 @@ func Test(ctx context.Context, s *config.Settings, fleet, host string) error {
 }
 
 func send(ctx context.Context, s *config.Settings, m Message) error {
-	ctx, cancel := context.WithTimeout(ctx, sendLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, sendLimit, fmt.Errorf("it gave no answer in %v", sendLimit))
 	defer cancel()
 	if s.AlertWebhook != "" {
 		m.Text = slackText.Replace(m.Text)
@@ -88,7 +89,7 @@ func send(ctx context.Context, s *config.Settings, m Message) error {
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("alert_command: %w", err)
+		return fmt.Errorf("alert_command: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return nil
 }

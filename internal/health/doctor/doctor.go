@@ -149,7 +149,11 @@ func (v visit) alert(ctx context.Context) []Result {
 	if !alerts.HasOutlet(v.Settings) {
 		return []Result{{check, Fail, "this host has nowhere to send alerts", "set alert_webhook or alert_command on it, and restart it"}}
 	} else if err := alerts.Test(ctx, v.Settings, v.Node.Fleet(), v.Node.Name); err != nil {
-		return []Result{{check, Fail, err.Error(), "correct that setting, and restart this host; what a command prints is in the daemon's log"}}
+		hint := "check that its server is up; a changed alert_webhook needs a restart"
+		if v.Settings.AlertWebhook == "" {
+			hint = "see what it printed in the daemon's log; a changed alert_command needs a restart"
+		}
+		return []Result{{check, Fail, err.Error(), hint}}
 	} else if v.Node.Class == ownership.Monitor {
 		return []Result{{check, Pass, "a test alert was sent; a monitor sends only alerts about itself", ""}}
 	}

@@ -88,6 +88,7 @@ func complaint(r *http.Response, body []byte) (message, kind string) {
 var (
 	issueAlias  = regexp.MustCompile(`^"i\d+"$`)
 	repoPattern = regexp.MustCompile(`(?:^|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
+	publicURL   = regexp.MustCompile(`(?i)^(\w+://)?([^/@]+@)?(\w+\.)?github\.com[:/]`)
 )
 
 // repoOf returns the OWNER/NAME that a git URL ends in, or "".
@@ -99,12 +100,14 @@ func repoOf(url string) string {
 }
 
 func settle(c *ledger.Connection, repo string) error {
-	if strings.HasPrefix(repo, "/") {
+	if strings.HasPrefix(repo, "/") || strings.HasPrefix(repo, "file:") {
 		repo = ""
 	}
 	switch c.Repo = repoOf(cmp.Or(c.Repo, repo)); {
 	case c.Repo == "":
 		return errors.New("it needs --repo OWNER/NAME, since the project's URL does not end in one")
+	case c.API == "" && repo != "" && !publicURL.MatchString(repo): // or an Enterprise server's token would go to the public one
+		return errors.New("the project's repository is not on github.com, so it needs --api: https://HOST/api/v3 for an Enterprise server, or else https://api.github.com")
 	case c.Team != "" || c.Scope != "":
 		return errors.New("on GitHub, issues are selected by label")
 	case strings.Contains(c.Label, ","):

@@ -140,6 +140,7 @@ func TestAPIOverTLS(t *testing.T) {
 	if response.StatusCode != http.StatusOK || response.TLS == nil {
 		t.Errorf("got %s", response.Status)
 	}
+	a.ends(a.add(board.Draft{Run: binary + " show $MUSTER_TICKET"}), board.Done) // though it does not trust that certificate
 
 	need(t, "openssl")
 	f.run("", "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=renewed", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert)

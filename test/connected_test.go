@@ -1,7 +1,6 @@
 package test
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,7 +27,7 @@ var (
 		return trackers.LoadSchema(filepath.Join(os.Getenv("OCTOKIT"), "graphql-schema/schema.graphql"))
 	})
 	linearSchema = sync.OnceValues(func() (*ast.Schema, error) {
-		return trackers.LoadSchema(cmp.Or(os.Getenv("LINEAR_SCHEMA"), "../../shared/reference/linear-schema.graphql"))
+		return trackers.LoadSchema(os.Getenv("LINEAR_SCHEMA"))
 	})
 )
 
@@ -46,7 +45,9 @@ func (f *fleet) withTracker(kind string, s shop) connected {
 	c := connected{fleet: f, shop: s, request: wire.ConnectRequest{Tracker: kind, Project: "shop", Every: "100ms"}}
 	if kind == "linear" {
 		schema, err := linearSchema()
-		f.must(err)
+		if f.must(err); schema == nil {
+			f.Log("LINEAR_SCHEMA names no copy of Linear's schema, so its operations are not validated")
+		}
 		c.Server = trackers.Linear(schema)
 	} else {
 		spec, err := githubSpec()

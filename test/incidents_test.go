@@ -43,7 +43,7 @@ func TestAttemptsFollowATicketFromHostToHost(t *testing.T) {
 	}
 }
 
-func TestALeaseIsRenewedWhileTheJanitorHangs(t *testing.T) {
+func TestALeaseIsRenewedWhileAFetchHangs(t *testing.T) {
 	f := newFleet(t, 1)
 	a, s := f.host("a"), f.newShop()
 	var hanging atomic.Int32
@@ -53,10 +53,10 @@ func TestALeaseIsRenewedWhileTheJanitorHangs(t *testing.T) {
 	}))
 	t.Cleanup(remote.Close)
 	s.apply(a, "true", approves, func(p *project.Project) { p.Repo = remote.URL + "/shop.git" })
-	f.eventually("the janitor's fetch to hang", func() bool { return hanging.Load() > 0 })
+	f.eventually("the fetch to hang", func() bool { return hanging.Load() > 0 })
 	// It outlasts a lease, and a run without one is frozen.
 	if a.awaitTicket(a.add(board.Draft{Run: "sleep 4; sleep 0.3"}), board.Done); hanging.Load() != 1 {
-		t.Errorf("the janitor did not stay in its fetch: it made %d", hanging.Load())
+		t.Errorf("the host did not stay in its fetch: it made %d", hanging.Load())
 	}
 }
 

@@ -90,11 +90,11 @@ func TestAnIssueBecomesAMergedPullRequestThoughItsPollerIsKilled(t *testing.T) {
 	}
 }
 
-func withPulls(t *testing.T, worker string) (connected, *host) {
+func withPulls(t *testing.T) (connected, *host) {
 	t.Helper()
 	f := newFleet(t, 1)
 	c := f.withTracker("github", f.newShop())
-	c.shop.apply(f.host("a"), worker, approves, byPull)
+	c.shop.apply(f.host("a"), edits, approves, byPull)
 	c.request.NoIssues = true
 	c.connect(f.host("a"))
 	c.checks("")
@@ -102,7 +102,7 @@ func withPulls(t *testing.T, worker string) (connected, *host) {
 }
 
 func TestAPullRequestSaysThatItHasLostItsConnection(t *testing.T) {
-	c, a := withPulls(t, edits)
+	c, a := withPulls(t)
 	key := a.add(forShop)
 	c.waitsFor(a, key, "it waits for checks (unit)")
 	a.says("connect rm github-shop", 0, "--api "+c.URL+" --repo "+trackers.Repo+" --no-issues")
@@ -113,7 +113,7 @@ func TestAPullRequestSaysThatItHasLostItsConnection(t *testing.T) {
 }
 
 func TestFailingChecksAndThreadsBecomeARoundAndAnObjectionNeedsAPerson(t *testing.T) {
-	c, a := withPulls(t, edits)
+	c, a := withPulls(t)
 	key := a.add(forShop)
 	pull := c.pull(a, key)
 	c.waitsFor(a, key, "it waits for checks (unit)")
@@ -155,7 +155,7 @@ func TestFailingChecksAndThreadsBecomeARoundAndAnObjectionNeedsAPerson(t *testin
 }
 
 func TestPullRequestsThatPeopleHaveEndedAreReconciled(t *testing.T) {
-	c, a := withPulls(t, edits)
+	c, a := withPulls(t)
 	c.Do(func() { c.github.OnlySquash = true })
 	waiting := func(mode string) (string, *trackers.Issue) {
 		key := a.add(board.Draft{Project: "shop", Mode: mode})
@@ -236,7 +236,7 @@ func TestPullRequestsThatPeopleHaveEndedAreReconciled(t *testing.T) {
 }
 
 func TestAnObjectionDuringTheGateStopsTheMergeAndReachesTheNextRound(t *testing.T) {
-	c, a := withPulls(t, edits)
+	c, a := withPulls(t)
 	const same = `cat > "$NOTES/prompt"; echo same > work`
 	c.shop.apply(a, same, approves, func(p *project.Project) {
 		p.Land, p.Writable = project.ByPull, []string{c.shop.notes}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -51,6 +52,9 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 			done()
 			return a.print(t, err, func() {
 				a.out.line(t.Key)
+				if _, err := os.Stat(d.Dir); d.Dir != "" && err != nil {
+					a.note("This machine has no " + d.Dir + ". The ticket fails on any host that lacks it.")
+				}
 				switch {
 				case !fresh:
 					a.note("That idempotency key had filed it already, so nothing was added.")

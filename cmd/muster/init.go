@@ -34,6 +34,7 @@ agents that are installed, writes ` + projectFile + `, and applies it. A file th
 			if top == "" {
 				return board.Errorf(board.ValidationFailed, "this is not a git repository's checkout").Try("cd to one, or write a file for muster project apply")
 			}
+			named := name != ""
 			name = cmp.Or(name, strings.Trim(regexp.MustCompile(`[^a-z0-9._-]+`).ReplaceAllString(strings.ToLower(filepath.Base(top)), "-"), "._-"))
 			path := filepath.Join(top, projectFile)
 			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
@@ -52,7 +53,7 @@ agents that are installed, writes ` + projectFile + `, and applies it. A file th
 						Try("install one and delete the file, or give its agent a command; then muster init")
 				}
 			}
-			return a.apply(ctx, c, name, path)
+			return a.apply(ctx, c, name, path, named)
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the project's name (default: the directory's)")
@@ -98,10 +99,14 @@ func describe(ctx context.Context, top string) (text string, complete bool, err 
 		}
 	}
 	for i, kind := range found {
-		text += fmt.Sprintf("  %s: {kind: %[1]s%s}\n", kind, map[bool]string{true: ", fallback: " + string(found[len(found)-1-i])}[len(found) > 1])
+		fallback := ""
+		if other := found[len(found)-1-i]; other != kind {
+			fallback = ", fallback: " + string(other)
+		}
+		text += fmt.Sprintf("  %s: {kind: %[1]s%s}\n", kind, fallback)
 	}
 	if len(found) == 0 {
-		return text + "  coder: {kind: command, command: \"\"}\nworker: coder\n", false, nil
+		return text + "  coder: {kind: command, command: \"\"}\nworker: coder\n# reviewer: coder   # with none, each ticket waits for your own review\n", false, nil
 	}
 	return text + fmt.Sprintf("worker: %s\nreviewer: %s\n", found[0], found[len(found)-1]), true, nil
 }

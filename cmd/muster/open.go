@@ -50,8 +50,10 @@ func (a *app) browse(ctx context.Context, link string) error {
 		return err
 	}
 	args := strings.Fields(os.Getenv("BROWSER"))
-	if len(args) == 0 {
-		args = []string{map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"]}
+	if len(args) == 0 && runtime.GOOS == "darwin" {
+		args = []string{"open"}
+	} else if len(args) == 0 {
+		args = []string{"xdg-open"}
 	}
 	return exec.CommandContext(context.WithoutCancel(ctx), args[0], append(args[1:], page)...).Start()
 }

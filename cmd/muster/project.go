@@ -22,10 +22,10 @@ import (
 )
 
 func (a *app) project() *cobra.Command {
-	return parent(&cobra.Command{Use: "project", Short: "Store, list and show projects"}, &cobra.Command{
+	return parent(&cobra.Command{Use: "project", Short: "Store, list, show and remove projects"}, &cobra.Command{
 		Use: "apply NAME FILE", Short: "Store a project, so that every host agrees on it", Example: "  muster project apply shop muster.yaml",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-			return a.apply(ctx, c, args[0], args[1])
+			return a.apply(ctx, c, args[0], args[1], true)
 		}),
 	}, &cobra.Command{
 		Use: "ls", Aliases: []string{"list"}, Short: "List the projects", Example: "  muster project ls",
@@ -42,20 +42,35 @@ func (a *app) project() *cobra.Command {
 	}, &cobra.Command{
 		Use: "show NAME", Short: "Print a project as it is stored, in a form that apply reads back", Example: "  muster project show shop",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-			projects, err := c.Projects(ctx)
-			i := slices.IndexFunc(projects, func(p project.Project) bool { return strings.EqualFold(p.Name, args[0]) })
+			p, err := storedProject(ctx, c, args[0])
 			if err != nil {
 				return err
-			} else if i < 0 {
+			} else if p == nil {
 				return board.Errorf(board.NoSuchThing, "there is no project %.70q", args[0]).Try("muster project ls")
 			}
-			file, err := yaml.Marshal(projects[i])
-			return a.print(projects[i], err, func() { a.out.line(indent(string(file), "")) })
+			file, err := yaml.Marshal(p)
+			return a.print(p, err, func() { a.out.line(indent(string(file), "")) })
+		}),
+	}, &cobra.Command{
+		Use: "rm NAME", Aliases: []string{"remove"}, Short: "Remove a project; its repository and its finished tickets stay", Example: "  muster project rm shop",
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			left, err := c.RemoveProject(ctx, args[0])
+			return a.print(left, err, func() { a.out.line("The project " + plain(args[0]) + " is removed.") })
 		}),
 	})
 }
 
-func (a *app) apply(ctx context.Context, c *client.Client, name, path string) error {
+// storedProject returns nil if there is none of that name.
+func storedProject(ctx context.Context, c *client.Client, name string) (*project.Project, error) {
+	projects, err := c.Projects(ctx)
+	if i := slices.IndexFunc(projects, func(p project.Project) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
+		return &projects[i], err
+	}
+	return nil, err
+}
+
+// apply stores a project's file. Only a name that the user has typed can take a project to another repository, where its open tickets would land.
+func (a *app) apply(ctx context.Context, c *client.Client, name, path string, named bool) error {
 	file, err := readInput(path, importfile.MaxProjectBytes+1)
 	if err != nil {
 		return err
@@ -63,6 +78,14 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string) er
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return err
+	}
+	old, err := storedProject(ctx, c, name)
+	if err != nil {
+		return err
+	}
+	if p, err := importfile.ParseProject(name, dir, file); err == nil && !named && old != nil && old.Repo != p.Repo {
+		return board.Errorf(board.Conflict, "there is a project %s already, for another repository: %s", name, old.Repo).
+			Try("muster init --name ANOTHER; or --name " + name + ", to move that project and its open tickets here")
 	}
 	p, err := c.ApplyProject(ctx, name, dir, file)
 	return a.print(p, err, func() {
@@ -74,6 +97,9 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string) er
 			lands = "merges approved work as pull requests, once it has muster connect github --project " + p.Name
 		}
 		a.out.line(fmt.Sprintf("The project %s %s.\n  try: muster add TITLE --project %[1]s", p.Name, lands))
+		if old != nil && old.Repo != p.Repo {
+			a.note("It has moved from " + old.Repo + " to " + p.Repo + ", along with any open tickets.")
+		}
 		if trouble := unreachable(ctx, p); trouble != "" { // only a note, since the workers may see more than this machine does
 			a.note("Its tickets will wait if the workers find the same: " + trouble)
 		}

@@ -123,7 +123,11 @@ func (a *app) printReport(d *board.Delivery) {
 	if d == nil {
 		return
 	}
-	a.heading(fmt.Sprintf("Report of round %d, %s %s", d.Round, map[bool]string{true: "inferred for", false: "by"}[d.Inferred], d.By))
+	by := "by"
+	if d.Inferred {
+		by = "inferred for"
+	}
+	a.heading(fmt.Sprintf("Report of round %d, %s %s", d.Round, by, d.By))
 	a.out.line("  " + indent(d.Conclusion, "  "))
 	for i, anchor := range d.Evidence {
 		a.out.line(fmt.Sprintf("  [%d] %s", i+1, indent(anchor.String(), "      ")))

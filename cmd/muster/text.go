@@ -1,6 +1,8 @@
 package main
 
 import (
+	"github.com/dustin/go-humanize/english"
+
 	"fmt"
 	"strconv"
 	"strings"
@@ -43,12 +45,7 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%dd", int(d.Hours()/24))
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // text returns a field that may be null, made safe.
 func text(field *string) string {

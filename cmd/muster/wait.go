@@ -31,6 +31,11 @@ short or the time is up. It carries on if the daemon is back within a minute.`,
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			request.Keys, c.Stale = args, nil
 			done := a.notes.busy(func() string {
+				if len(args) == 1 {
+					if t, _ := c.Ticket(ctx, args[0]); t.Waiting != nil {
+						return fmt.Sprintf("waiting: %.60s", plain(*t.Waiting)) // short, since the line is drawn again in place
+					}
+				}
 				status, _ := c.Status(ctx)
 				return "waiting; the fleet has " + tally(status.Tickets)
 			})

@@ -3,11 +3,9 @@ package api
 import (
 	"context"
 	"net/http"
-	"reflect"
-	"time"
+	"strings"
 
 	"muster/cluster"
-	"muster/internal/api/wire"
 	"muster/internal/board"
 	"muster/internal/board/project"
 	"muster/internal/ledger"
@@ -15,41 +13,16 @@ import (
 )
 
 func (r router) projectRoutes() {
-	view(r, board.Read, tool("projects", operation(http.MethodGet, "/projects", "listProjects", "List the projects")),
-		func(cluster.Grant) []*project.Project { return append([]*project.Project{}, r.Store.Projects()...) })
+	view(r, board.Read, tool("projects", operation(http.MethodGet, "/projects", "listProjects", "List the projects")), r.projects)
 	apply := operation(http.MethodPut, "/projects/{name}", "applyProject", "Store a project, from its file in YAML or JSON")
 	apply.MaxBodyBytes = importfile.MaxProjectBytes
 	route(r, board.Operate, apply, r.applyProject)
 	r.api.OpenAPI().Paths[apply.Path].Put.RequestBody.Required = false // the parser words an empty file better
-	view(r, board.Read, operation(http.MethodGet, "/spend", "getSpend", "Get what agents have spent, the caps, and the parked accounts"), r.spend)
-	route(r, board.Operate, operation(http.MethodPatch, "/spend", "setCaps", "Change the caps that are given"),
-		func(ctx context.Context, g cluster.Grant, in *struct{ Body board.Caps }) (*reply[wire.Spend], error) {
-			err := r.Node.SetCaps(ctx, g.Actor, in.Body)
-			return ok(r.spend(g)), err
-		})
-	route(r, board.Operate, operation(http.MethodDelete, "/parked/{name}", "unparkAccount", "Let a parked account be used again"),
-		func(ctx context.Context, g cluster.Grant, in *namePath) (*reply[wire.Spend], error) {
-			err := set(ctx, r.Server, ledger.ParkingKey(in.Name), nil, board.Event{Name: board.AccountParked, Actor: g.Actor, Message: in.Name + " is no longer parked"})
-			return ok(r.spend(g)), err
-		})
+	route(r, board.Operate, operation(http.MethodDelete, "/projects/{name}", "removeProject", "Remove a project that has no open ticket and no connection"), r.removeProject)
 }
 
-// set writes a record, unless it is so already. With nil it removes one, which must exist.
-func set[T ledger.Plain](ctx context.Context, s *Server, key ledger.Key[T], record *T, event board.Event) error {
-	return s.Store.Update(ctx, func(c *ledger.Change) error {
-		switch old, _ := ledger.Get(c, key); { // one that cannot be read can still be replaced
-		case record == nil && old == nil:
-			kind, name := ledger.Split(string(key))
-			return board.Errorf(board.NoSuchThing, "%.70q is not %s", name, map[string]string{ledger.SecretKind: "a secret", ledger.ParkingKind: "a parked account"}[kind]).Try("check the name")
-		case record == nil:
-			ledger.Delete(c, key)
-		case !reflect.DeepEqual(old, record):
-			ledger.Put(c, key, record)
-		}
-		event.Time = time.Now()
-		c.Tell(event)
-		return nil
-	})
+func (s *Server) projects(cluster.Grant) []*project.Project {
+	return append([]*project.Project{}, s.Store.Projects()...)
 }
 
 type applyInput struct {
@@ -63,16 +36,25 @@ func (s *Server) applyProject(ctx context.Context, g cluster.Grant, in *applyInp
 	if err != nil {
 		return nil, err
 	}
-	return ok(p), set(ctx, s, ledger.ProjectKey(p.Name), p, board.Event{Name: board.ProjectApplied, Actor: g.Actor, Message: p.Name})
+	event := board.Event{Name: board.ProjectApplied, Actor: g.Actor, Message: p.Name}
+	if old := s.Store.Project(p.Name); old != nil && old.Repo != p.Repo {
+		event.Message += " has moved from " + old.Repo + " to " + p.Repo
+	}
+	return ok(p), set(ctx, s, ledger.ProjectKey(p.Name), p, event)
 }
 
-func (s *Server) spend(cluster.Grant) wire.Spend {
-	now := time.Now()
-	out := wire.Spend{Purse: s.Store.Purse(now), Days: []wire.Day{}}
-	for back := range 30 {
-		if day := board.Day(now.UTC().AddDate(0, 0, -back)); s.Store.Spend(day) != (board.Usage{}) {
-			out.Days = append(out.Days, wire.Day{Day: day, Usage: s.Store.Spend(day)})
+func (s *Server) removeProject(ctx context.Context, g cluster.Grant, in *namePath) (*reply[[]*project.Project], error) {
+	name := strings.ToLower(in.Name)
+	for t := range s.Store.OpenTickets(0) {
+		if t.Project == name {
+			return nil, board.Errorf(board.Conflict, "the project %s has open tickets, such as %s", name, t.Key).Try("muster ls --project " + name + ", and cancel them")
 		}
 	}
-	return out
+	for _, c := range s.Store.Connections() {
+		if c.Project == name {
+			return nil, board.Errorf(board.Conflict, "the project %s has the connection %s", name, c.Name).Try("muster connect rm " + c.Name)
+		}
+	}
+	err := set(ctx, s, ledger.ProjectKey(name), nil, board.Event{Name: board.ProjectApplied, Actor: g.Actor, Message: name + " is removed"})
+	return ok(s.projects(g)), err
 }

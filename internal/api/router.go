@@ -27,6 +27,7 @@ func (s *Server) routes(mux *http.ServeMux) *huma.OpenAPI {
 	r.workRoutes()
 	r.streamRoutes()
 	r.projectRoutes()
+	r.spendRoutes()
 	r.secretRoutes()
 	r.trackerRoutes()
 	r.fleetRoutes()

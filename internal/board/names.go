@@ -141,7 +141,7 @@ var Namespace = []Meaning{
 	{KeyRotated, "Gossip has a new key"},
 	{FleetUpgraded, "The fleet went on to a later protocol"},
 	{FleetRestored, "A restore or a recovery began a new epoch"},
-	{ProjectApplied, "A project was stored"},
+	{ProjectApplied, "A project was stored or removed"},
 	{TrackerConnected, "A connection was made or ended"},
 	{TrackerPolled, "A host took a connection up"},
 	{AlertRaised, "A wait is overdue, or a health check fails"},

@@ -193,7 +193,7 @@ func (d *daemon) serve(ctx context.Context, doors *doors) error {
 	})()
 	defer d.start(server.Health.Exporter.Run)()
 	if d.node.Class == ownership.Worker {
-		return d.work(ctx, server)
+		return d.work(ctx, server, doors.innerURL)
 	}
 	defer d.start(d.lease.Run)()
 	defer d.start(d.watchdog.Run)()

@@ -24,7 +24,8 @@ import (
 // doors are a host's HTTP listeners. They are opened before anything is changed, since any may be refused.
 type doors struct {
 	api, socket, peer, metrics net.Listener
-	url                        string
+	inner                      net.Listener // for runs, where the API has TLS: they need not trust its certificate, nor resolve its name
+	url, innerURL              string
 	cert                       *certificate
 }
 
@@ -47,10 +48,15 @@ func openDoors(ctx context.Context, s *config.Settings) (_ *doors, err error) {
 		}
 	}
 	d.url = "http://" + d.api.Addr().String()
+	d.innerURL = d.url
 	if s.TLSCert != "" {
 		if err := d.secure(s); err != nil {
 			return nil, err
 		}
+		if d.inner, err = cluster.Listen(ctx, "127.0.0.1:0", "http"); err != nil {
+			return nil, err
+		}
+		d.innerURL = "http://" + d.inner.Addr().String()
 	}
 	socket := filepath.Base(wire.Socket)
 	_ = os.Remove(socket) // a crash leaves it behind
@@ -81,7 +87,7 @@ func (d *doors) secure(s *config.Settings) error {
 }
 
 func (d *doors) close() {
-	for _, l := range []net.Listener{d.api, d.socket, d.peer, d.metrics} {
+	for _, l := range []net.Listener{d.api, d.inner, d.socket, d.peer, d.metrics} {
 		if l != nil {
 			_ = l.Close()
 		}
@@ -113,6 +119,9 @@ func (d *doors) serve(ctx context.Context, s *api.Server, log *slog.Logger) erro
 	handler := s.Handler()
 	serve(d.api, handler)
 	serve(d.socket, handler)
+	if d.inner != nil {
+		serve(d.inner, handler)
+	}
 	if d.metrics != nil {
 		serve(d.metrics, s.OpenHandler())
 	}

@@ -50,7 +50,7 @@ func (c crew) briefly(ctx context.Context, step func(context.Context) error) err
 }
 
 // work runs the parts that only a worker has.
-func (d *daemon) work(ctx context.Context, server *api.Server) error {
+func (d *daemon) work(ctx context.Context, server *api.Server, url string) error {
 	metrics, breaker := server.Metrics, &recovery.Breaker{Cooldown: max(d.Settings.RestoreHold, time.Second)}
 	d.lease.Fault = func() string {
 		if err := d.store.Fault(); err != nil {
@@ -59,7 +59,7 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 		return breaker.Open(time.Now())
 	}
 	runs := runner.Options{
-		Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, Home: d.lease.Home, URL: server.URL, Socket: wire.Socket,
+		Settings: d.Settings, Node: d.node, Store: d.store, Tickets: server.Tickets, Tag: server.Tag, Home: d.lease.Home, URL: url, Socket: wire.Socket,
 		Vault: server.Desk.Vault, Log: d.Log, Checked: metrics.Checked,
 		Ended: func(end board.Ending) {
 			metrics.Ended(end.Result)
@@ -88,6 +88,7 @@ func (d *daemon) work(ctx context.Context, server *api.Server) error {
 	defer d.start(c.runner.Run)()
 	defer d.start(c.scheduler.Run)()
 	defer d.start(watch.Run)()
+	defer d.start(func(ctx context.Context) error { return runner.WarmClones(ctx, runs) })()
 	defer d.start(janitor.Run)()
 	defer d.start(janitor.Retain)()
 	defer d.start(server.Archivist.Run)()

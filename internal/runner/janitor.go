@@ -20,7 +20,7 @@ import (
 	"muster/store"
 )
 
-// Janitor keeps a host's clones fresh, and its trees and checkpoints within bounds.
+// Janitor keeps a host's trees and checkpoints within bounds.
 // It removes nothing that holds work until that work is in a bundle.
 type Janitor struct {
 	Options
@@ -29,13 +29,8 @@ type Janitor struct {
 
 // Run tidies until ctx ends.
 func (j *Janitor) Run(ctx context.Context) error {
-	const refreshEvery = 10 * time.Minute
-	for refreshed, edition := (time.Time{}), 0; ; {
+	for {
 		changed := j.Store.HostsChanged()
-		if time.Since(refreshed) >= refreshEvery || edition != j.Store.Edition() {
-			refreshed, edition = time.Now(), j.Store.Edition()
-			j.refresh(ctx)
-		}
 		if err := errors.Join(j.sweepTrees(ctx), j.sweepCheckpoints(), j.sweepCaches()); err != nil && ctx.Err() == nil {
 			j.Log.Warn("some work could not be salvaged, so it stays where it is", "cause", err)
 		}
@@ -50,26 +45,6 @@ func (j *Janitor) Run(ctx context.Context) error {
 
 func (j *Janitor) path(parts ...string) string {
 	return filepath.Join(append([]string{j.Settings.DataDir}, parts...)...)
-}
-
-// refresh fetches each project's base ahead of need, so that a run finds its clone warm.
-func (j *Janitor) refresh(ctx context.Context) {
-	for _, p := range j.Store.Projects() {
-		if self := j.Store.Host(j.Node.Name); self == nil || len(self.Agents) == 0 || self.Slots == 0 {
-			return
-		}
-		limited, cancel := context.WithTimeout(ctx, 30*time.Minute)
-		cache, err := repo.Open(limited, j.path(driver.Clones), p.Repo)
-		if err == nil {
-			_, err = cache.Fetch(limited, p.Repo, "refs/heads/"+p.Base)
-		}
-		if err == nil {
-			err = cache.Tidy(limited)
-		}
-		if cancel(); err != nil && ctx.Err() == nil {
-			j.Log.Warn("cannot fetch a project's repository", "project", p.Name, "cause", err)
-		}
-	}
 }
 
 type leftTree struct {

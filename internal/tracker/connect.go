@@ -63,6 +63,8 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 		return refuse("tracker", "must be "+strings.Join(slices.Sorted(maps.Keys(m.Adapters)), " or "))
 	} else if p == nil {
 		return board.Errorf(board.NoSuchThing, "there is no project %.70q", c.Project).Try("muster project ls, or muster init in its repository")
+	} else if c.Secret+given.Token == "" {
+		return board.Errorf(board.BadUsage, "it needs a token").Try("set " + adapter.Variable + ", or name a registered one with --secret")
 	} else if err := adapter.Settle(c, p.Repo); err != nil {
 		return board.Errorf(board.ValidationFailed, "%v", err).Try("muster connect " + c.Tracker + " --help")
 	}
@@ -74,7 +76,7 @@ func (m *Manager) Settle(ctx context.Context, c *ledger.Connection, noIssues boo
 	if given.WebhookKey != "" {
 		c.WebhookSecret = variable + "_WEBHOOK"
 	}
-	if err := m.vet(c, adapter); err != nil {
+	if err := m.vet(c); err != nil {
 		return err
 	}
 	t, _, err := m.open(*c, given.Token)
@@ -94,7 +96,7 @@ func refuse(field, message string) error {
 }
 
 // vet says what is wrong with a connection, before any token is sent for it.
-func (m *Manager) vet(c *ledger.Connection, adapter Adapter) error {
+func (m *Manager) vet(c *ledger.Connection) error {
 	for _, other := range m.Store.Connections() {
 		if other.Name != c.Name && secretStem(other.Name) == secretStem(c.Name) { // each would be sent the other's token
 			return refuse("name", "must differ from the connection "+other.Name+" in more than its dots, hyphens and underscores")
@@ -103,8 +105,6 @@ func (m *Manager) vet(c *ledger.Connection, adapter Adapter) error {
 	api, err := url.Parse(c.API)
 	local := err == nil && config.Loopback(net.JoinHostPort(api.Hostname(), "0"))
 	switch {
-	case c.Secret == "":
-		return board.Errorf(board.BadUsage, "it needs a token").Try("set " + adapter.Variable + ", or name a registered one with --secret")
 	case !project.ValidName(c.Name) || !project.ValidVariable(c.Secret):
 		return refuse("name", "must be up to 63 lower-case letters, digits, dots, hyphens and underscores, and a secret's a variable's")
 	case err != nil || api.User != nil || api.Host == "" || api.Scheme != "https" && (api.Scheme != "http" || !local):

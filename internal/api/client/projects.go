@@ -16,6 +16,11 @@ func (c *Client) ApplyProject(ctx context.Context, name, dir string, file []byte
 	return call[project.Project](ctx, c, http.MethodPut, "/projects/"+Segment(name)+"?dir="+url.QueryEscape(dir), bytes.NewReader(file))
 }
 
+// RemoveProject removes one, and lists the rest.
+func (c *Client) RemoveProject(ctx context.Context, name string) ([]project.Project, error) {
+	return call[[]project.Project](ctx, c, http.MethodDelete, "/projects/"+Segment(name), nil)
+}
+
 // Projects lists the projects.
 func (c *Client) Projects(ctx context.Context) ([]project.Project, error) {
 	return get[[]project.Project](ctx, c, "/projects")

@@ -86,7 +86,11 @@ func invariants(f health.Facts) (all []Result) {
 			all = append(all, unseen)
 		case health.Fail:
 			for _, n := range c.Notices {
-				all = append(all, Result{c.Name, map[bool]string{true: Fail, false: Warn}[c.Urgent && n.Code != "unplaced"], n.Message, n.Hint})
+				outcome := Warn
+				if c.Urgent && n.Code != "unplaced" {
+					outcome = Fail
+				}
+				all = append(all, Result{c.Name, outcome, n.Message, n.Hint})
 			}
 		}
 	}
@@ -109,8 +113,11 @@ func (v visit) mode(context.Context) []Result {
 	kind, workers := v.facts.Ledger.Kind(), v.facts.Fleet.Raw.Len()
 	declared, inferred := v.Settings.Mode, Infer(kind, workers)
 	why := fmt.Sprintf("its ledger is %s, and its workers number %d", kind, workers)
-	if declared == "" || declared == inferred {
-		return []Result{result(check, Pass, "", "%s (%s): %s", inferred, map[bool]string{true: "inferred", false: "declared"}[declared == ""], why)}
+	switch declared {
+	case "":
+		return []Result{result(check, Pass, "", "%s (inferred): %s", inferred, why)}
+	case inferred:
+		return []Result{result(check, Pass, "", "%s (declared): %s", inferred, why)}
 	}
 	remedy := "muster invite, and join another worker"
 	switch {

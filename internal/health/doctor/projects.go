@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -59,7 +60,7 @@ func (v visit) push(ctx context.Context, p *project.Project) Result {
 	if err != nil {
 		return result(check, Fail, "let the daemon's user push there with no prompt; a service has no ssh-agent, so use a key with no passphrase, or a credential helper", "%v", err)
 	} else if has, err := cache.Has(ctx, p.Repo, "refs/heads/"+p.Base); !has {
-		return result(check, Fail, "check repo and base, and muster project apply "+p.Name+" FILE", "%v", cmp.Or(err, os.ErrNotExist).Error()+": its base, "+p.Base)
+		return result(check, Fail, "check repo and base, and muster project apply "+p.Name+" FILE", "%v", cmp.Or(err, errors.New(p.Repo+" has no branch "+p.Base)))
 	}
 	return result(check, Pass, "", "a spare ref was pushed and deleted, and %s is there", p.Base)
 }
@@ -79,8 +80,10 @@ func (v visit) agent(ctx context.Context, check string, a project.Agent) Result 
 		}
 	}
 	if _, err := exec.LookPath(string(a.Kind)); err != nil && (a.Kind == project.Claude || a.Kind == project.Codex) {
-		// Another host may be the one that is meant to run it.
-		outcome := map[bool]string{true: Warn, false: Fail}[v.facts.Fleet.Pool([]string{a.Kind.Label()}).Filter(func(name string) bool { return name != v.Node.Name }).Len() > 0]
+		outcome := Fail
+		if v.facts.Fleet.Pool([]string{a.Kind.Label()}).Filter(func(name string) bool { return name != v.Node.Name }).Len() > 0 {
+			outcome = Warn // another host may be the one that is meant to run it
+		}
 		return result(check, outcome, pathHint, "%s is not on the daemon's PATH, %s", a.Kind, os.Getenv("PATH"))
 	}
 	said, remedy := agent.Login(ctx, a, variables)

@@ -40,6 +40,7 @@ func (f *fleet) restingMemory(ctx context.Context) (voter, worker float64, err e
 // usage is what a daemon and its keeper have of the machine.
 type usage struct {
 	daemon, keeper float64 // MiB resident
+	private        float64 // MiB of both that is not pages of files
 	cpu            time.Duration
 }
 
@@ -61,7 +62,7 @@ func (f *fleet) idle(ctx context.Context) ([]usage, error) {
 func costliest(measure string, hosts []usage) (mib float64) {
 	most := slices.MaxFunc(hosts, func(a, b usage) int { return cmp.Compare(a.memory(), b.memory()) })
 	busiest := slices.MaxFunc(hosts, func(a, b usage) int { return cmp.Compare(a.cpu, b.cpu) })
-	row(measure, fmt.Sprintf("%.0f MiB (daemon %.0f, keeper %.0f), %.2f%% of a core", most.memory(), most.daemon, most.keeper, 100*busiest.cpu.Seconds()/window.Seconds()))
+	row(measure, fmt.Sprintf("%.0f MiB (daemon %.0f, keeper %.0f; %.0f private), %.2f%% of a core", most.memory(), most.daemon, most.keeper, most.private, 100*busiest.cpu.Seconds()/window.Seconds()))
 	return most.memory()
 }
 
@@ -89,9 +90,19 @@ func usageOf(ctx context.Context, pids ...int) ([]usage, error) {
 				continue
 			}
 			hosts[i].cpu += cpuTime(fields[0])
+			hosts[i].private += anonymous(fields[0])
 		}
 	}
 	return hosts, err
+}
+
+// anonymous reads how many MiB of a process's resident set the kernel could not read back from a file.
+func anonymous(pid string) float64 {
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
+	_, rest, _ := strings.Cut(string(status), "RssAnon:")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib / 1024
 }
 
 // cpuTime reads a process's time to 10 ms, where ps prints it only to the second.

@@ -63,7 +63,7 @@ func (f *fleet) measureNomad(ctx context.Context, into *figures) error {
 		return err
 	}
 	into.memory = used[0].daemon
-	row("Nomad: an idle client, before any job", fmt.Sprintf("%.0f MiB", into.memory))
+	row("Nomad: an idle client, before any job", fmt.Sprintf("%.0f MiB (%.0f private)", into.memory, used[0].private))
 	if err := errors.Join(f.measure(ctx, 40, 10*slots, contender{n, "Nomad", into}), n.audit(ctx)); err != nil {
 		return err
 	}

@@ -107,6 +107,7 @@ var operations = []operation{
 	{command: "undrain solo", route: "POST hosts/solo/undrain", before: asked("POST hosts/solo/drain", "")},
 	{command: "spend --day 200", route: "PATCH spend", body: `{"day": 200}`, before: asked("PATCH spend", `{"day": 100}`)},
 	{command: "project apply other $dir/source/muster.yaml", route: "PUT projects/other", body: "$project"},
+	{command: "project rm other", route: "DELETE projects/other", before: asked("PUT projects/other", "$project")},
 	{command: "init --name other"},
 	{command: "secret set KEY --variable HOME", route: "PUT secrets/KEY", body: `{"variable": "HOME"}`, before: asked("PUT secrets/KEY", `{"variable": "PATH"}`)},
 	{command: "secret rm KEY", route: "DELETE secrets/KEY", before: asked("PUT secrets/KEY", `{"variable": "PATH"}`)},

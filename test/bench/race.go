@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -87,6 +89,7 @@ func (f *fleet) measure(ctx context.Context, requests, batch int, field ...conte
 		return err
 	}
 	batches, err := inTurns(field, rounds, func(c contender, _ int) (time.Duration, error) {
+		syscall.Sync() // what the last batch left to write is not this one's
 		began := time.Now()
 		err := flood(ctx, c, batch)
 		return time.Since(began), err
@@ -105,13 +108,14 @@ func (f *fleet) measure(ctx context.Context, requests, batch int, field ...conte
 // inTurns gathers the times that n trials of each contender report.
 func inTurns(field []contender, n int, trial func(c contender, i int) (time.Duration, error)) ([]sample, error) {
 	times := make([]sample, len(field))
-	for turn := range n * len(field) {
-		at := turn % len(field)
-		took, err := trial(field[at], turn/len(field))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", field[at].name, err)
+	for i := range n {
+		for _, at := range rand.Perm(len(field)) { // so that none always inherits the same one's leavings
+			took, err := trial(field[at], i)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", field[at].name, err)
+			}
+			times[at] = append(times[at], took)
 		}
-		times[at] = append(times[at], took)
 	}
 	for _, s := range times {
 		slices.Sort(s)

@@ -153,11 +153,16 @@ func (g *gossip) session(ctx context.Context, at netip.AddrPort, absent func() [
 	}
 }
 
+// aFew picks from some addresses at random. If each host called every other, a fleet that started all at once would choke on the calls.
+func aFew(addresses []string) []string {
+	mathrand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	return addresses[:min(len(addresses), rejoinFan)]
+}
+
 // rejoin knocks at a few absent hosts. memberlist alone never heals a long partition.
 func rejoin(ctx context.Context, list *memberlist.Memberlist, absent []string) {
-	mathrand.Shuffle(len(absent), func(i, j int) { absent[i], absent[j] = absent[j], absent[i] })
 	var knocks sync.WaitGroup
-	for _, address := range absent[:min(len(absent), rejoinFan)] {
+	for _, address := range aFew(absent) {
 		knocks.Go(func() {
 			if at, err := resolve(ctx, address); err == nil {
 				_, _ = list.Join([]string{at.String()})

@@ -40,7 +40,7 @@ func (n *Node) TendKeys(ctx context.Context) error {
 		}
 		rotation, away := n.store.Fleet().Gossip, !n.store.Contact().InTouch
 		if away && !n.gossip.hears() { // the voters may have moved, and only gossip would say where to
-			for _, address := range n.addresses() {
+			for _, address := range aFew(n.addresses()) {
 				if told, err := Decoded[ledger.Rotation](n.askAt(ctx, address, "GET keys/gossip")); err == nil && told.Serial > rotation.Serial {
 					rotation = told
 				}

@@ -64,6 +64,9 @@ func (id *Identity) chain() *tls.Certificate {
 	return &tls.Certificate{Certificate: [][]byte{leaf.Raw, id.CA}, PrivateKey: id.Key, Leaf: leaf}
 }
 
+// keyExchange is Go's first choice alone. By default each handshake also makes a slow P-384 key, for servers that lack it.
+var keyExchange = []tls.CurveID{tls.X25519MLKEM768}
+
 // serverName is what a host is called in TLS, wherever it is.
 func serverName(id ownership.HostID) string { return "h" + id.String() + ".muster" }
 
@@ -73,6 +76,7 @@ func (id *Identity) ServerTLS() *tls.Config {
 	pool.AddCert(id.ca)
 	return &tls.Config{
 		MinVersion:           tls.VersionTLS13,
+		CurvePreferences:     keyExchange,
 		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.chain(), nil },
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return id.chain(), nil },
 		RootCAs:              pool,
@@ -97,6 +101,7 @@ func (id *Identity) clientTLS(to ownership.HostID) *tls.Config {
 func pinnedTLS(caHash []byte) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
+		CurvePreferences:   keyExchange,
 		InsecureSkipVerify: true, // VerifyConnection checks the chain against the pin
 		VerifyConnection: func(state tls.ConnectionState) error {
 			chain := state.PeerCertificates

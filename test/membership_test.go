@@ -4,12 +4,17 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"muster/cluster"
 	"muster/config"
@@ -284,4 +289,35 @@ func (f *fleet) ledgerAs(ctx context.Context, h *host) *etcd.Client {
 		_ = empty.Close()
 	})
 	return c
+}
+
+func TestAHostThatHearsNobodyCallsOnlyAFewAtATime(t *testing.T) {
+	f := newFleet(t, 1)
+	id, err := cluster.LoadIdentity(f.host("a").Dir)
+	f.must(err)
+	settings, calls := &config.Settings{Listen: "127.0.0.1:1", CertLifetime: time.Hour}, make(chan time.Time, 100)
+	for range 20 {
+		peer := httptest.NewUnstartedServer(http.NotFoundHandler())
+		peer.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				calls <- time.Now()
+			}
+		}
+		peer.Start()
+		t.Cleanup(peer.Close)
+		settings.Peers = append(settings.Peers, (-cluster.PeerPort).At(peer.Listener.Addr().String()))
+	}
+	log := slog.New(slog.DiscardHandler)
+	empty, err := store.Open(store.Options{Path: filepath.Join(f.TempDir(), "db"), Log: log})
+	f.must(err)
+	defer func() { _ = empty.Close() }()
+	ctx, stop := context.WithCancel(f.ctx())
+	var tending sync.WaitGroup
+	defer tending.Wait()
+	defer stop()
+	tending.Go(func() { _ = cluster.NewNode(ctx, id, settings, empty, log).TendKeys(ctx) })
+	f.eventually("a second round of calls", func() bool { return len(calls) > 3 })
+	if first, _, _, fourth := <-calls, <-calls, <-calls, <-calls; fourth.Sub(first) < time.Second {
+		t.Errorf("it made a fourth call after %v", fourth.Sub(first))
+	}
 }

@@ -52,7 +52,7 @@ func (d *daemon) tendMemory(ctx context.Context) error {
 	const quiet = 5 * time.Second
 	for before := ledger.Revision(-1); ctx.Err() == nil; {
 		changed := d.store.Changed()
-		if now := d.store.Revision(); now != before {
+		if now := d.store.Revision(); now != before || !d.store.Contact().InTouch { // finding the ledger is work too
 			before = now
 		} else {
 			d.rest(ctx, changed)

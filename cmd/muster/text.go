@@ -1,14 +1,14 @@
 package main
 
 import (
-	"github.com/dustin/go-humanize/english"
-
 	"fmt"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // plain makes text safe for one line of a terminal: it can move no cursor, and hide nothing.

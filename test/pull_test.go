@@ -105,7 +105,7 @@ func TestAPullRequestSaysThatItHasLostItsConnection(t *testing.T) {
 	c, a := withPulls(t)
 	key := a.add(forShop)
 	c.waitsFor(a, key, "it waits for checks (unit)")
-	a.says("connect rm github-shop", 0, "--api "+c.URL+" --repo "+trackers.Repo+" --no-issues")
+	a.says("connect rm github-shop", 0, "--api "+c.URL+" --repo "+trackers.Repo+" --every 100ms --no-issues")
 	a.says("why "+key, 0, "is not connected to GitHub", "muster connect github --project shop")
 	c.checks("success")
 	c.connect(a)

@@ -52,8 +52,8 @@ VERDICT: APPROVE or VERDICT: REJECT as its first line, and then its findings.`,
 			done()
 			return a.print(t, err, func() {
 				a.out.line(t.Key)
-				if _, err := os.Stat(d.Dir); d.Dir != "" && err != nil {
-					a.note("This machine has no " + d.Dir + ". The ticket fails on any host that lacks it.")
+				if info, err := os.Stat(d.Dir); d.Dir != "" && (err != nil || !info.IsDir()) {
+					a.note("This machine has no directory " + d.Dir + ". The ticket fails on any host that lacks it.")
 				}
 				switch {
 				case !fresh:

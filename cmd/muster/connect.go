@@ -12,6 +12,7 @@ import (
 
 	"muster/internal/api/client"
 	"muster/internal/api/wire"
+	"muster/internal/board/project"
 	"muster/internal/ledger"
 	"muster/internal/tracker"
 	"muster/internal/tracker/github"
@@ -44,7 +45,7 @@ func (a *app) connectTracker() *cobra.Command {
 				return a.print(left, err, func() {
 					for _, was := range before {
 						if was.Name == args[0] {
-							a.out.line(was.Name + " is disconnected. Its tickets go on, and any pull requests wait. With its token, this brings it back:\n  " + plain(commandFor(was.Connection)))
+							a.out.line(was.Name + " is disconnected. Its tickets go on. With its token, and any webhook key, this brings it back:\n  " + plain(commandFor(was.Connection)))
 						}
 					}
 				})
@@ -96,10 +97,13 @@ For webhooks, which only make it faster, set $WEBHOOK_KEY too.`, title, variable
 // commandFor returns the command line that makes a connection.
 func commandFor(c ledger.Connection) string {
 	words := []string{"muster connect", c.Tracker}
-	for _, flag := range [][2]string{{"name", c.Name}, {"project", c.Project}, {"api", c.API}, {"repo", c.Repo}, {"label", c.Label}, {"team", c.Team}, {"linear-project", c.Scope}} {
+	for _, flag := range [][2]string{{"name", c.Name}, {"project", c.Project}, {"api", c.API}, {"repo", c.Repo}, {"label", c.Label}, {"team", c.Team}, {"linear-project", c.Scope}, {"every", c.Every.String()}} {
 		if flag[1] != "" {
 			words = append(words, "--"+flag[0], shellWord(flag[1]))
 		}
+	}
+	if !strings.HasPrefix(c.Secret, project.TrackerSecrets) { // which went with it
+		words = append(words, "--secret", c.Secret)
 	}
 	if !c.TakesIssues() {
 		words = append(words, "--no-issues")

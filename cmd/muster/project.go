@@ -42,7 +42,8 @@ func (a *app) project() *cobra.Command {
 	}, &cobra.Command{
 		Use: "show NAME", Short: "Print a project as it is stored, in a form that apply reads back", Example: "  muster project show shop",
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-			p, err := storedProject(ctx, c, args[0])
+			all, err := c.Projects(ctx)
+			p := projectNamed(all, args[0])
 			if err != nil {
 				return err
 			} else if p == nil {
@@ -60,13 +61,12 @@ func (a *app) project() *cobra.Command {
 	})
 }
 
-// storedProject returns nil if there is none of that name.
-func storedProject(ctx context.Context, c *client.Client, name string) (*project.Project, error) {
-	projects, err := c.Projects(ctx)
-	if i := slices.IndexFunc(projects, func(p project.Project) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
-		return &projects[i], err
+// projectNamed returns nil if there is none.
+func projectNamed(all []project.Project, name string) *project.Project {
+	if i := slices.IndexFunc(all, func(p project.Project) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
+		return &all[i]
 	}
-	return nil, err
+	return nil
 }
 
 // apply stores a project's file. Only a name that the user has typed can take a project to another repository, where its open tickets would land.
@@ -79,11 +79,15 @@ func (a *app) apply(ctx context.Context, c *client.Client, name, path string, na
 	if err != nil {
 		return err
 	}
-	old, err := storedProject(ctx, c, name)
+	all, err := c.Projects(ctx)
 	if err != nil {
 		return err
 	}
+	old := projectNamed(all, name)
 	if p, err := importfile.ParseProject(name, dir, file); err == nil && !named && old != nil && old.Repo != p.Repo {
+		if i := slices.IndexFunc(all, func(other project.Project) bool { return other.Repo == p.Repo }); i >= 0 {
+			return board.Errorf(board.Conflict, "the project %s is for another repository, and %s is for this one", name, all[i].Name).Try("muster init --name " + all[i].Name)
+		}
 		return board.Errorf(board.Conflict, "there is a project %s already, for another repository: %s", name, old.Repo).
 			Try("muster init --name ANOTHER; or --name " + name + ", to move that project and its open tickets here")
 	}

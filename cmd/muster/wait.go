@@ -36,7 +36,10 @@ short or the time is up. It carries on if the daemon is back within a minute.`,
 						return fmt.Sprintf("waiting: %.60s", plain(*t.Waiting)) // short, since the line is drawn again in place
 					}
 				}
-				status, _ := c.Status(ctx)
+				status, err := c.Status(ctx)
+				if err != nil {
+					return "waiting for the daemon, which does not answer"
+				}
 				return "waiting; the fleet has " + tally(status.Tickets)
 			})
 			w, err := waitThroughRestarts(ctx, c, request)

@@ -187,6 +187,8 @@ func guardReopening(t trial) *Error {
 	case !t.moves() || !t.was.Status.Finished():
 	case t.was.Audit != nil:
 		return Errorf(InvalidTransition, "a review is never reopened").Try("muster show " + t.was.Audit.Of.String())
+	case t.was.Project != "" && t.board.Project(t.was.Project) == nil: // or it would run in the next project to take that name
+		return Errorf(InvalidTransition, "there is no longer a project %s", t.was.Project).Try("muster project apply " + t.was.Project + " FILE")
 	case t.Reason == "":
 		return Errorf(ValidationFailed, "reopening needs a reason").Try(t.was.try("move KEY todo --reason TEXT"))
 	}

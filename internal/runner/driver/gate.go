@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func (d *driver) runCheck(ctx context.Context, what, command string, at, base re
 	}
 	// Quoted, so that none of its lines is taken for a must-fix item.
 	quoted := strings.ReplaceAll(strings.TrimSuffix("\n"+tail(string(d.Masks.Mask(end)), 4<<10), "\n"), "\n", "\n> ")
-	return fmt.Sprintf("The %s fails on %s, with %s: %.500s%s", what, at.Short(), how, command, quoted), cmd.ProcessState.ExitCode() == 127 || notFound.Match(end), nil
+	return fmt.Sprintf("The %s fails on %s, with %s: %.500s%s", what, at.Short(), how, command, cmp.Or(quoted, "\nIt printed nothing.")), cmd.ProcessState.ExitCode() == 127 || notFound.Match(end), nil
 }
 
 // lastOutput keeps the end of what is written to it.

@@ -103,11 +103,13 @@ func settle(c *ledger.Connection, repo string) error {
 	if strings.HasPrefix(repo, "/") || strings.HasPrefix(repo, "file:") {
 		repo = ""
 	}
+	elsewhere := func(url string) bool { return strings.Contains(url, ":") && !publicURL.MatchString(url) }
+	needsAPI := c.API == "" && (elsewhere(repo) || elsewhere(c.Repo)) // or an Enterprise server's token would go to the public one
 	switch c.Repo = repoOf(cmp.Or(c.Repo, repo)); {
 	case c.Repo == "":
 		return errors.New("it needs --repo OWNER/NAME, since the project's URL does not end in one")
-	case c.API == "" && repo != "" && !publicURL.MatchString(repo): // or an Enterprise server's token would go to the public one
-		return errors.New("the project's repository is not on github.com, so it needs --api: https://HOST/api/v3 for an Enterprise server, or else https://api.github.com")
+	case needsAPI:
+		return errors.New("the repository is not on github.com, so it needs --api: https://HOST/api/v3 for an Enterprise server, or else https://api.github.com")
 	case c.Team != "" || c.Scope != "":
 		return errors.New("on GitHub, issues are selected by label")
 	case strings.Contains(c.Label, ","):

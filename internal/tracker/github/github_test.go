@@ -17,6 +17,8 @@ func TestOnlyARepositoryOnGitHubImpliesItsAPI(t *testing.T) {
 	} {
 		if err := settle(&ledger.Connection{}, repo); (err == nil) != implied {
 			t.Errorf("%s gives %v", repo, err)
+		} else if err := settle(&ledger.Connection{Repo: repo}, "/srv/shop.git"); (err == nil) != implied {
+			t.Errorf("--repo %s gives %v", repo, err)
 		} else if err := settle(&ledger.Connection{API: "https://acme.example/api/v3"}, repo); err != nil {
 			t.Errorf("with an API, %s gives %v", repo, err)
 		}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"time"
 
 	"muster/internal/ledger"
@@ -8,6 +9,9 @@ import (
 
 // courtesy is how long the host that had the last turn leaves the next to others, since a race wastes a push. It covers a push and the news of it.
 const courtesy = 3 * time.Second
+
+// starved is how long a host is kept from a turn before it stops leaving a gap after each of the others'.
+const starved = 10 * time.Second
 
 // pace shares a remote's pushes among the hosts, each of which counts the frames that it sees. Two may go at
 // once, and then one in each interval, so that no minute has more than it should.
@@ -21,6 +25,8 @@ type pace struct {
 	// long enough that a host with an urgent change can fetch and push, however many turns a minute may have.
 	gap     time.Duration
 	counted time.Time
+	// Each host's gap is from its own last push. After a slow one, the rest could always go before it had ended.
+	kept time.Time // when it was first told to wait, since its last push
 
 	pause       time.Duration // the last that the remote asked for, until a push goes through
 	pausedUntil time.Time
@@ -53,7 +59,9 @@ func (p *pace) count(at time.Time, own bool, now time.Time) {
 }
 
 // pushed takes note of a push that went through.
-func (p *pace) pushed(took time.Duration) { p.pause, p.rest, p.gap = 0, 0, min(3*took, courtesy) }
+func (p *pace) pushed(took time.Duration) {
+	p.pause, p.rest, p.gap, p.kept = 0, 0, min(3*took, courtesy), time.Time{}
+}
 
 // slowDown obeys a remote that has asked for it: for as long as it says, or else for a minute and then longer.
 func (p *pace) slowDown(asked time.Duration, now time.Time) {
@@ -77,11 +85,14 @@ func (p *pace) early(now time.Time, urgent bool) *ledger.Early {
 	if !p.own.IsZero() {
 		turn = later(turn, p.own).Add(min(courtesy, p.interval/4))
 	}
-	turn = later(later(turn, p.counted.Add(p.gap)), p.pausedUntil)
-	if urgent {
+	if p.kept.IsZero() || now.Sub(p.kept) < starved {
+		turn = later(turn, p.counted.Add(p.gap))
+	}
+	if turn = later(turn, p.pausedUntil); urgent {
 		turn = now
 	}
 	if wait := later(turn, p.restedBy).Sub(now); wait > 0 {
+		p.kept = cmp.Or(p.kept, now)
 		return &ledger.Early{Wait: wait, Told: !urgent && p.pausedUntil.After(now)}
 	}
 	return nil

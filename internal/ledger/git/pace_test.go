@@ -18,3 +18,19 @@ func TestAnUnlimitedPaceStillLeavesRoomForAnUrgentChange(t *testing.T) {
 		}
 	}
 }
+
+func TestOneSlowPushDoesNotCostAHostEveryTurn(t *testing.T) {
+	p, began := newPace(600), time.Now()
+	p.pushed(2 * time.Second)
+	for now := began; ; now = now.Add(time.Second) { // at which another host pushes
+		p.count(now, false, now)
+		if waited := now.Sub(began); p.early(now.Add(time.Second/2), false) == nil {
+			if waited < starved {
+				t.Errorf("it left no gap after only %v", waited)
+			}
+			return
+		} else if waited > time.Minute {
+			t.Fatal("it has had no turn in a minute")
+		}
+	}
+}
